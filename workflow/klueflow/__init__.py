@@ -1,0 +1,1 @@
+"""Reproducible Korean language-understanding scores."""

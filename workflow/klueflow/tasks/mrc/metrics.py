@@ -1,0 +1,47 @@
+import string
+from difflib import SequenceMatcher
+from statistics import fmean
+
+from klueflow.files import Record
+from klueflow.scoring.measures import f1
+from klueflow.scoring.scorer import Score, Scorer
+
+WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
+
+
+def fault(row: Record, line: Record) -> str | None:
+    if isinstance(line["prediction"], str):
+        return None
+    return f'expected text, or "" for no answer, found {line["prediction"]!r}'
+
+
+def normalized(text: str) -> str:
+    return " ".join(text.lower().translate(WITHOUT_PUNCTUATION).split())
+
+
+def rouge_w(gold: str, predicted: str) -> float:
+    """The F1 of the longest common run of characters."""
+    if gold == predicted:
+        return 100.0
+    run = SequenceMatcher(None, gold, predicted, autojunk=False).find_longest_match().size
+    return f1(run, len(gold), len(predicted))
+
+
+def score(rows: list[Record], lines: list[Record]) -> Score:
+    exact, rouge = [], []
+    for row, line in zip(rows, lines, strict=True):
+        answers = [normalized(answer) for answer in row["answers"]] or [""]
+        predicted = normalized(line["prediction"])
+        exact.append(100.0 * (predicted in answers))
+        rouge.append(max(rouge_w(answer, predicted) for answer in answers))
+    notes = []
+    if answerable := [i for i, row in enumerate(rows) if row["answers"]]:
+        notes.append(
+            f"on the {len(answerable)} answerable questions, "
+            f"exact_match is {fmean(exact[i] for i in answerable):.2f} "
+            f"and rouge_w is {fmean(rouge[i] for i in answerable):.2f}"
+        )
+    return Score({"exact_match": fmean(exact), "rouge_w": fmean(rouge)}, len(rows), notes)
+
+
+SCORER = Scorer(fault, score)

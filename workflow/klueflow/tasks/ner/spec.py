@@ -1,0 +1,24 @@
+"""Named entities, tagged per character."""
+
+from klueflow.tasks.spec import OfficialFile, TaskSpec
+
+ENTITY_TYPES = ("PS", "LC", "OG", "DT", "TI", "QT")
+TAGS = ("O", *(f"{edge}-{kind}" for kind in ENTITY_TYPES for edge in "BI"))
+
+SPEC = TaskSpec(
+    splits={
+        "train": OfficialFile(
+            "klue-ner-v1.1/klue-ner-v1.1_train.tsv",
+            "34b9d3d9f9ce9e064abc6ba4c27af43b4b70f2d6cde62c076a28e8aaa17cc544",
+            rows=21_008,
+        ),
+        "dev": OfficialFile(
+            "klue-ner-v1.1/klue-ner-v1.1_dev.tsv",
+            "0f4d5e818f7b82d299c3a87856fc40a706f5943207580ddb252397e387050a54",
+            rows=5_000,
+        ),
+    },
+    main_metric="entity_macro_f1",
+    recipe={"learning_rate": 5e-5, "epochs": 3, "batch_size": 32, "warmup": 0.0, "max_length": 510},
+    group_by="text",
+)

@@ -1,0 +1,16 @@
+from klueflow.files import Record
+from klueflow.scoring.measures import macro_f1
+from klueflow.scoring.scorer import Score, Scorer, label_fault
+from klueflow.tasks.ynat.spec import LABELS
+
+
+def fault(row: Record, line: Record) -> str | None:
+    return label_fault(line["prediction"], LABELS)
+
+
+def score(rows: list[Record], lines: list[Record]) -> Score:
+    gold, predicted = [row["label"] for row in rows], [line["prediction"] for line in lines]
+    return Score({"macro_f1": macro_f1(gold, predicted)}, len(rows))
+
+
+SCORER = Scorer(fault, score)
