@@ -1,0 +1,69 @@
+"""A word is its first and last token. The text comes from the word rows, not from the header."""
+
+import numpy as np
+
+from klueflow.files import Record
+from klueflow.tasks.dp.spec import LABELS, POS_TAGS, is_tree
+from klueflow.tokenization.aligner import Aligner
+from klueflow.tokenization.offsets import OffsetTokenizer
+from klueflow.tokenization.windows import cover_whole
+
+
+def best_tree(scores: np.ndarray) -> list[int]:
+    """The heads of the best tree, where scores[word - 1, head] rates one arc."""
+    greedy: list[int] = scores.argmax(1).tolist()
+    if is_tree(greedy):
+        return greedy
+
+    import networkx as nx
+
+    words = range(1, len(scores) + 1)
+    # Costlier than any gain elsewhere, so the best arborescence uses the root only once.
+    root_cost = float(np.ptp(scores)) * len(scores) + 1
+    graph = nx.DiGraph()
+    graph.add_weighted_edges_from(
+        (head, word, (root_cost if head == 0 else 0) + float(scores.max() - scores[word - 1, head]))
+        for word in words
+        for head in (0, *words)
+        if head != word
+    )
+    heads = {word: head for head, word in nx.minimum_spanning_arborescence(graph).edges}
+    return [heads[word] for word in words]
+
+
+class DpAligner(Aligner):
+    @classmethod
+    def build_vocabulary(cls, train_rows: list[Record], settings: Record) -> Record:
+        return {"labels": list(LABELS), "pos_tags": ["", *POS_TAGS] if settings["gold_pos"] else []}
+
+    def encode(self, row: Record, tokenizer: OffsetTokenizer) -> Record:
+        tokens = tokenizer.split(" ".join(row["words"]))
+        feature, positions = cover_whole(tokenizer, tokens, self.settings["max_length"])
+        edges, start = [], 0
+        for word in row["words"]:
+            edges.append(tokens.covering(start, start + len(word)))
+            start += len(word) + 1
+        feature["first_tokens"] = [positions[first] for first, _ in edges]
+        feature["last_tokens"] = [positions[last] for _, last in edges]
+        if known := self.vocabulary["pos_tags"]:
+            last_tags = [tags.split("+")[-1] for tags in row["pos"]]
+            feature["pos"] = [known.index(tag) if tag in known else 0 for tag in last_tags]
+        return feature
+
+    def targets(self, row: Record, feature: Record) -> Record:
+        return {"heads": row["heads"], "labels": [LABELS.index(label) for label in row["labels"]]}
+
+    def ideal_output(self, feature: Record, targets: Record) -> Record:
+        candidates = len(targets["heads"]) + 1
+        return {
+            "arcs": np.eye(candidates)[targets["heads"]],
+            "labels": np.repeat(np.array(targets["labels"])[:, None], candidates, axis=1),
+        }
+
+    def decode(self, feature: Record, output: Record) -> Record:
+        heads = best_tree(output["arcs"])
+        labels = [LABELS[output["labels"][word, head]] for word, head in enumerate(heads)]
+        return {"prediction": {"heads": heads, "labels": labels}}
+
+
+ALIGNER = DpAligner

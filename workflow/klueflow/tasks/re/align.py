@@ -1,0 +1,73 @@
+"""Each entity is wrapped in a marker and its type, written in tokens that the model knows."""
+
+from klueflow.files import Record
+from klueflow.tasks.re.spec import ENTITY_TYPES, LABELS
+from klueflow.tokenization.aligner import LabelAligner
+from klueflow.tokenization.offsets import OffsetTokenizer, Span, encoder_input
+
+MARKERS = {"subject": "@", "object": "#"}
+TYPE_WORDS = {
+    "PER": "사람",
+    "ORG": "단체",
+    "LOC": "장소",
+    "DAT": "날짜",
+    "POH": "이름",
+    "NOH": "수",
+}
+
+
+def mark_entities(row: Record) -> tuple[str, dict[str, Span]]:
+    """The marked sentence, and where each entity lies in it, markers included."""
+    insertions = []
+    for role, marker in MARKERS.items():
+        entity = row[f"{role}_entity"]
+        insertions.append((entity["start_idx"], 1, role, f"{marker} {TYPE_WORDS[entity['type']]} "))
+        insertions.append((entity["end_idx"] + 1, 0, role, f" {marker}"))
+    text, copied, starts, spans = "", 0, {}, {}
+    for index, opens, role, insertion in sorted(insertions):
+        text += row["sentence"][copied:index]
+        copied = index
+        if opens:
+            starts[role] = len(text)
+        else:
+            spans[role] = (starts[role], len(text) + len(insertion))
+        text += insertion
+    return text + row["sentence"][copied:], spans
+
+
+class ReAligner(LabelAligner):
+    labels = LABELS
+
+    @classmethod
+    def build_vocabulary(cls, train_rows: list[Record], settings: Record) -> Record:
+        return {"labels": list(LABELS), "entity_types": list(ENTITY_TYPES)}
+
+    def encode(self, row: Record, tokenizer: OffsetTokenizer) -> Record:
+        text, spans = mark_entities(row)
+        tokens = tokenizer.split(text)
+        entities = {role: tokens.covering(*spans[role]) for role in MARKERS}
+
+        def distance(token: int) -> tuple[int, int]:
+            return min(
+                (max(first - token, token - last, 0), abs(token - first))
+                for first, last in entities.values()
+            )
+
+        # A long sentence loses the tokens farthest from both entities.
+        room = tokenizer.room(self.settings["max_length"])
+        kept = sorted(sorted(range(len(tokens)), key=distance)[:room])
+        window = tokenizer.window([tokens.ids[token] for token in kept])
+        feature = encoder_input([window], cut=len(kept) < len(tokens))
+        for role, (first, last) in entities.items():
+            placed = enumerate(kept, window.starts[0])
+            feature[role] = [position for position, token in placed if first <= token <= last]
+            kind = row[f"{role}_entity"]["type"]
+            feature[f"{role}_type"] = self.vocabulary["entity_types"].index(kind)
+        return feature
+
+    def decode(self, feature: Record, output: Record) -> Record:
+        pairs = zip(self.vocabulary["labels"], output["probabilities"].tolist(), strict=True)
+        return super().decode(feature, output) | {"probabilities": dict(pairs)}
+
+
+ALIGNER = ReAligner

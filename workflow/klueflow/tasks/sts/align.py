@@ -1,0 +1,26 @@
+from klueflow.files import Record
+from klueflow.tokenization.aligner import Aligner
+from klueflow.tokenization.offsets import OffsetTokenizer
+from klueflow.tokenization.windows import cut_to_fit
+
+
+class StsAligner(Aligner):
+    @classmethod
+    def build_vocabulary(cls, train_rows: list[Record], settings: Record) -> Record:
+        return {}
+
+    def encode(self, row: Record, tokenizer: OffsetTokenizer) -> Record:
+        texts = [row["sentence1"], row["sentence2"]]
+        return cut_to_fit(tokenizer, texts, self.settings["max_length"])
+
+    def targets(self, row: Record, feature: Record) -> Record:
+        return {"similarity": row["label"]}
+
+    def ideal_output(self, feature: Record, targets: Record) -> Record:
+        return targets
+
+    def decode(self, feature: Record, output: Record) -> Record:
+        return {"prediction": float(output["similarity"])}
+
+
+ALIGNER = StsAligner

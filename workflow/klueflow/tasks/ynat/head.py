@@ -1,0 +1,3 @@
+from klueflow.training.head import LabelHead
+
+HEAD = LabelHead

@@ -1,0 +1,114 @@
+"""Text to tokens and back, through character offsets alone."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tokenizers import Tokenizer
+
+from klueflow.errors import InputError
+from klueflow.files import Record
+
+Span = tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Tokens:
+    text: str
+    ids: list[int]
+    # Character spans without surrounding white space. A bare word marker has an empty span.
+    spans: list[Span]
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def covering(self, start: int, end: int) -> Span:
+        """The first and last token of text[start:end], or the nearest if it made none."""
+        hits = [i for i, (a, b) in enumerate(self.spans) if max(a, start) < min(b, end)]
+        if hits:
+            return hits[0], hits[-1]
+        nearest = self.token_of_each_character()[start]
+        return nearest, nearest
+
+    def token_of_each_character(self) -> list[int]:
+        """Characters that made no token, such as spaces, go with the next token."""
+        owners = {c: i for i, (start, end) in enumerate(self.spans) for c in range(start, end)}
+        result, owner = [], len(self) - 1
+        for character in reversed(range(len(self.text))):
+            owner = owners.get(character, owner)
+            result.append(owner)
+        return result[::-1]
+
+
+@dataclass(frozen=True)
+class Window:
+    """One input to the encoder, special tokens included."""
+
+    ids: list[int]
+    type_ids: list[int]
+    # Where each segment begins.
+    starts: tuple[int, ...]
+
+
+class OffsetTokenizer:
+    def __init__(self, path: Path) -> None:
+        self._tokenizer = Tokenizer.from_file(str(path))
+        # A literal "[SEP]" in the text is text.
+        self._tokenizer.encode_special_tokens = True
+        self._templates = {1: self._template("a"), 2: self._template("a", "a")}
+
+    def _template(self, *segments: str) -> list[tuple[int | None, int]]:
+        """(token id, type id) for each special token, and (None, type id) for each segment."""
+        probe = self._tokenizer.encode(*segments)
+        template: list[tuple[int | None, int]] = []
+        seen = set()
+        for token, kind, segment in zip(probe.ids, probe.type_ids, probe.sequence_ids, strict=True):
+            if segment is None:
+                template.append((token, kind))
+            elif segment not in seen:
+                seen.add(segment)
+                template.append((None, kind))
+        if len(seen) < len(segments):
+            raise InputError("the tokenizer drops text that it does not know: give it an unk token")
+        return template
+
+    def split(self, text: str) -> Tokens:
+        encoding = self._tokenizer.encode(text, add_special_tokens=False)
+        if not encoding.ids:
+            # Only invisible characters: heads still need a token to point at.
+            stand_in = self._tokenizer.encode(".", add_special_tokens=False).ids[-1]
+            return Tokens(text, [stand_in], [(0, len(text))])
+        return Tokens(text, encoding.ids, [_trimmed(text, *span) for span in encoding.offsets])
+
+    def room(self, max_length: int, segments: int = 1) -> int:
+        """How many tokens of text fit beside the special tokens."""
+        return max_length - (len(self._templates[segments]) - segments)
+
+    def window(self, *segments: Sequence[int]) -> Window:
+        ids: list[int] = []
+        type_ids: list[int] = []
+        starts: list[int] = []
+        for special, kind in self._templates[len(segments)]:
+            if special is None:
+                part = segments[len(starts)]
+                starts.append(len(ids))
+            else:
+                part = [special]
+            ids += part
+            type_ids += [kind] * len(part)
+        return Window(ids, type_ids, tuple(starts))
+
+
+def encoder_input(windows: Sequence[Window], cut: bool = False) -> Record:
+    """The columns that all features share. Positions count through the windows, end to end."""
+    return {
+        "input_ids": [window.ids for window in windows],
+        "type_ids": [window.type_ids for window in windows],
+        "cut": cut,
+    }
+
+
+def _trimmed(text: str, start: int, end: int) -> Span:
+    piece = text[start:end]
+    start += len(piece) - len(piece.lstrip())
+    return start, start + len(piece.strip())

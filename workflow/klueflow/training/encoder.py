@@ -1,0 +1,116 @@
+"""One interface over every `AutoModel` encoder."""
+
+from pathlib import Path
+
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+from transformers import AutoConfig, AutoModel, PreTrainedModel
+from transformers.utils import logging as transformers_logging
+
+from klueflow.errors import InputError, name_some
+from klueflow.files import Record
+from klueflow.training.embeddings import TouchedRows
+from klueflow.training.head import Encoded
+from klueflow.training.transplant import source_rows, transplant
+
+
+def load_pretrained(checkpoint: Path, dropout: float | None) -> PreTrainedModel:
+    transformers_logging.set_verbosity_error()
+    transformers_logging.disable_progress_bar()
+    try:
+        config = AutoConfig.from_pretrained(checkpoint, trust_remote_code=False)
+        for name, value in config.to_dict().items():
+            if dropout is not None and "dropout" in name and isinstance(value, float):
+                setattr(config, name, dropout)
+        model, report = AutoModel.from_pretrained(
+            checkpoint,
+            config=config,
+            dtype=torch.float32,
+            trust_remote_code=False,
+            output_loading_info=True,
+        )
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(f"{checkpoint} does not load as an encoder: {error}") from None
+    if config.is_encoder_decoder:
+        raise InputError(
+            f"{checkpoint} is an encoder-decoder ({config.model_type}), not an encoder"
+        )
+    # transformers fills gaps with random weights, and only the pooler goes unused here.
+    if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
+        raise InputError(f"{checkpoint} lacks weights for {name_some(missing, 5)}")
+    return model
+
+
+def usable_positions(model: PreTrainedModel) -> int | None:
+    table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
+    if not isinstance(table, nn.Embedding):
+        return None
+    # The RoBERTa family counts positions from just after the padding id.
+    return table.num_embeddings - (0 if table.padding_idx is None else table.padding_idx + 1)
+
+
+class Encoder(nn.Module):
+    def __init__(
+        self, checkpoint: Path, tokenizer: Path, token_ids: Tensor, dropout: float | None = None
+    ) -> None:
+        """Only the embedding rows of `token_ids` can be trained."""
+        super().__init__()
+        self.model = load_pretrained(checkpoint, dropout)
+        config = self.model.config
+        self.width: int = config.hidden_size
+        self.padding_id: int = config.pad_token_id or 0
+        self.takes_segments = getattr(config, "type_vocab_size", 0) > 1
+
+        embedding = self.model.get_input_embeddings()
+        assert isinstance(embedding, nn.Embedding)
+        sources = self._foreign_tokens(tokenizer, checkpoint / "tokenizer.json")
+        self.moved_tokens = len(sources)
+        table = transplant(embedding.weight.detach(), sources)
+        if (highest := int(token_ids.max())) >= len(table):
+            raise InputError(
+                f"the tokenizer gives id {highest}, but {checkpoint} has {len(table)} embeddings. "
+                "Keep the checkpoint's own tokenizer files unchanged, and edit a copy."
+            )
+        self.model.set_input_embeddings(TouchedRows(table, token_ids, embedding.padding_idx))
+
+    @staticmethod
+    def _foreign_tokens(tokenizer: Path, own: Path) -> dict[int, list[int]]:
+        if tokenizer.read_bytes() == own.read_bytes():
+            return {}
+        return source_rows(Tokenizer.from_file(str(tokenizer)), Tokenizer.from_file(str(own)))
+
+    @property
+    def words(self) -> TouchedRows:
+        words = self.model.get_input_embeddings()
+        assert isinstance(words, TouchedRows)
+        return words
+
+    def check_length(self, max_length: int) -> None:
+        limit = usable_positions(self.model)
+        if limit is not None and max_length > limit:
+            raise InputError(
+                f"max_length is {max_length}, but this checkpoint takes at most {limit} tokens. "
+                "Lower it in params.yaml."
+            )
+
+    def forward(self, features: list[Record]) -> Encoded:
+        device = self.words.rows.device
+
+        def windows(column: str, fill: int) -> Tensor:
+            rows = [torch.tensor(window) for feature in features for window in feature[column]]
+            return pad_sequence(rows, batch_first=True, padding_value=fill).to(device)
+
+        padded = windows("input_ids", -1)
+        real = padded >= 0
+        inputs = {"input_ids": padded.where(real, self.padding_id), "attention_mask": real.long()}
+        if self.takes_segments:
+            inputs["token_type_ids"] = windows("type_ids", 0)
+        hidden = self.model(**inputs).last_hidden_state
+
+        lengths = torch.tensor([sum(map(len, f["input_ids"])) for f in features], device=device)
+        mask = torch.arange(int(lengths.max()), device=device) < lengths[:, None]
+        if len(hidden) > len(features):
+            hidden = hidden.new_zeros(*mask.shape, self.width).index_put((mask,), hidden[real])
+        return Encoded(features, hidden, mask)
