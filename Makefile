@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: install run test lint lock
+
+install: .venv/installed
+
+.venv/installed: requirements.lock pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --requirement requirements.lock
+	$(BIN)/python -m pip install --quiet --no-deps --editable .
+	touch $@
+
+# DVC needs a git repository, which an unpacked archive lacks.
+.git:
+	git init --quiet
+
+run: install | .git
+	$(if $(PRESET),$(BIN)/klueflow preset $(PRESET))
+	$(BIN)/snakemake --cores 8 results/summary.tsv
+	@$(BIN)/klueflow summary
+
+test: install
+	$(BIN)/pytest --numprocesses 2 --dist loadscope
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Keeps the present pins where pyproject.toml allows. The lock names no build of torch, so that
+# each machine gets its own.
+lock: install
+	$(BIN)/python -m pip install --quiet pip-tools
+	$(BIN)/pip-compile --quiet --extra dev --strip-extras --allow-unsafe --no-header --no-annotate \
+		--no-emit-options --output-file requirements.lock pyproject.toml
+	sed -i.old -E 's/^(torch==[0-9.]+)\+.*/\1/' requirements.lock && rm requirements.lock.old

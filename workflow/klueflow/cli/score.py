@@ -1,0 +1,27 @@
+"""Score a predictions file against a gold file."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from klueflow.cli.reply import Reply
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("task", metavar="TASK")
+    parser.add_argument("--gold", type=Path, required=True, metavar="FILE")
+    parser.add_argument("--predictions", type=Path, required=True, metavar="FILE")
+
+
+def run(options: Namespace) -> Reply:
+    from klueflow.score_files import is_official_dev, score_files
+
+    score = score_files(options.task, options.gold, options.predictions)
+    official = is_official_dev(options.task, options.gold)
+    lines = [
+        f"{name:<30}{'undefined' if value is None else f'{value:.4f}':>9}"
+        for name, value in score.metrics.items()
+    ]
+    verdict = "the official KLUE v1.1 dev file" if official else "not the official dev file"
+    lines += [f"{score.n} examples; by checksum, the gold is {verdict}.", *score.notes]
+    data = {"metrics": score.metrics, "n": score.n, "official": official, "notes": score.notes}
+    return Reply("\n".join(lines), data)

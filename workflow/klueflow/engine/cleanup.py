@@ -1,0 +1,32 @@
+"""Removes results that could be taken for current ones. Their content stays in DVC's cache."""
+
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from klueflow.engine.pipeline import SUMMARY_FILE, Pipeline
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def remove_summary() -> None:
+    remove(SUMMARY_FILE)
+
+
+def prune(pipeline: Pipeline) -> None:
+    """Removes the outputs of tasks, models and seeds that left params.yaml."""
+    for family in pipeline.templates:
+        for pattern in pipeline.output_patterns(family):
+            for path in list(Path().glob(re.sub(r"\{\w+\}", "*", pattern))):
+                if path.as_posix() not in pipeline.owners:
+                    remove(path)
+                    # Stops at the first folder that still holds something.
+                    with suppress(OSError):
+                        for parent in path.parents:
+                            parent.rmdir()

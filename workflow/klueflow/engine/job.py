@@ -1,0 +1,70 @@
+"""Runs one stage for either engine. A job takes no repository lock."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from dvc.repo import Repo
+from dvc.stage import PipelineStage
+
+from klueflow.engine.cleanup import prune, remove, remove_summary
+from klueflow.engine.lockfile import secure_locked_results
+from klueflow.engine.pipeline import SETTINGS_STAGE, SUMMARY_STAGE, Pipeline, open_repo
+from klueflow.engine.receipts import input_key, restore, store
+from klueflow.errors import KlueflowError
+from klueflow.files import Record
+
+
+def snapshot(repo: Repo, name: str) -> tuple[PipelineStage, Record]:
+    pipeline = Pipeline(repo)
+    if name not in pipeline.stages:
+        raise KlueflowError(f"{name} left params.yaml during the run. Run again.")
+    if name == SUMMARY_STAGE:
+        prune(pipeline)
+    stage = pipeline.stages[name]
+    if (inputs := pipeline.inputs_now(stage)) is None:
+        missing = [dep.def_path for dep in stage.deps if not dep.exists]
+        raise KlueflowError(f"{name} lacks its inputs {', '.join(missing)}. Run again.")
+    return stage, inputs
+
+
+def run_watched(repo: Repo, name: str, before: Record, work: Callable[[], None]) -> PipelineStage:
+    """Fails if the inputs moved meanwhile. DVC alone would record the result against new inputs."""
+    remove_summary()
+    work()
+    stage, after = snapshot(repo, name)
+    if input_key(after) != input_key(before):
+        for out in stage.outs:
+            remove(Path(out.def_path))
+        raise KlueflowError(f"{name}: an input changed while it ran, so it is not kept. Run again.")
+    return stage
+
+
+def run_for_dvc(name: str, work: Callable[[], None]) -> None:
+    """Under `dvc repro`, which itself restores before and records after."""
+    repo = open_repo()
+    if name == SETTINGS_STAGE:
+        # Every change to settings, code or local files passes here first.
+        secure_locked_results(repo)
+    run_watched(repo, name, snapshot(repo, name)[1], work)
+
+
+def run_for_snakemake(name: str, may_restore: bool = True) -> None:
+    repo = open_repo()
+    stage, inputs = snapshot(repo, name)
+    if may_restore and restore(repo, name, inputs):
+        print(f"{name}: restored from the DVC cache")
+        return
+
+    def work() -> None:
+        for out in stage.outs:
+            remove(Path(out.def_path))
+        # The command's `python3` has to be this one, whether or not its environment is active.
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+        environment = {key: value for key, value in os.environ.items() if key != "DVC_STAGE"}
+        if status := subprocess.call(stage.cmd, shell=True, env=environment | {"PATH": path}):
+            raise KlueflowError(f"{name} failed with exit status {status}")
+
+    store(repo, run_watched(repo, name, inputs, work))

@@ -1,0 +1,86 @@
+"""dvc.yaml as DVC resolves it, and the content hashes of what its stages read and write."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from dvc.dvcfile import ProjectFile
+from dvc.exceptions import DvcException
+from dvc.repo import Repo
+from dvc.stage import PipelineStage
+from dvc.stage.serialize import to_single_stage_lockfile
+from dvc_data.hashfile.hash_info import HashInfo
+from dvc_data.hashfile.meta import Meta
+
+from klueflow.errors import InputError
+from klueflow.files import Record
+
+PARAMS = Path("params.yaml")
+SETTINGS_STAGE = "settings"
+SUMMARY_STAGE = "summary"
+SETTINGS_FOLDER = Path("results/settings")
+SUMMARY_FILE = Path("results/summary.tsv")
+
+
+def open_repo() -> Repo:
+    try:
+        return Repo(".", _wait_for_lock=True)
+    except DvcException as error:
+        raise InputError(
+            f"this is not a klueflow workspace: {error}. Make one with `klueflow init DIR`, "
+            "or run `git init` in an unpacked copy."
+        ) from None
+
+
+class Pipeline:
+    """A snapshot: each path is hashed once. Make a new one to see later changes."""
+
+    def __init__(self, repo: Repo, unwritten: Mapping[str, str] | None = None) -> None:
+        """`unwritten` gives the text of files that are taken as they will be, not as they are."""
+        self.repo = repo
+        file = ProjectFile(repo, str(Path(repo.root_dir, "dvc.yaml")))
+        # Without dvc.lock, which is slow to parse.
+        self.stages: Mapping[str, PipelineStage] = file.LOADER(file, file.contents, {})
+        self.templates: Record = file.contents["stages"]
+        self._hashes: dict[str, tuple[HashInfo, Meta]] = {}
+        for path, text in (unwritten or {}).items():
+            content = text.encode()
+            md5 = hashlib.md5(content, usedforsecurity=False).hexdigest()
+            self._hashes[path] = HashInfo("md5", md5), Meta(size=len(content))
+
+    @cached_property
+    def all_stages(self) -> dict[str, PipelineStage]:
+        return dict(self.stages)
+
+    @cached_property
+    def owners(self) -> dict[str, str]:
+        """The stage that makes each output."""
+        return {out.def_path: name for name, stage in self.all_stages.items() for out in stage.outs}
+
+    def output_patterns(self, family: str) -> list[str]:
+        """The outputs of a stage in dvc.yaml, with `{task}` for `${item.task}` and so on."""
+        template = self.templates[family]
+        listed = [out for kind in ("outs", "metrics", "plots") for out in template.get(kind, [])]
+        paths = [out if isinstance(out, str) else next(iter(out)) for out in listed]
+        return [re.sub(r"\$\{item\.(\w+)\}", r"{\1}", path) for path in paths]
+
+    def inputs_now(self, stage: PipelineStage) -> Record | None:
+        """The stage's command and input hashes, shaped as a lock entry. None if one is missing."""
+        try:
+            for dep in stage.deps:
+                if dep.def_path not in self._hashes or dep in stage.params:
+                    dep.save()
+                    self._hashes[dep.def_path] = dep.hash_info, dep.meta
+                dep.hash_info, dep.meta = self._hashes[dep.def_path]
+        except DvcException:
+            return None
+        return dict(to_single_stage_lockfile(stage))
+
+
+def holds(out: Any, entry: Record) -> bool:
+    """Whether an output on disk is the one that a lock entry or receipt records."""
+    recorded = {item["path"]: item["md5"] for item in entry["outs"]}
+    return bool(out.exists and out.get_hash().value == recorded.get(out.def_path))

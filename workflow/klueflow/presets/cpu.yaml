@@ -1,0 +1,33 @@
+# The cpu preset: real KLUE with a small multilingual encoder, on at most 5,000 training examples a
+# task, so that it runs without a GPU. Its rows are marked `subset`. Raise max_train to do better.
+# docs/settings.md lists every key. A task's missing keys come from the official recipe.
+
+seeds: [42]
+
+data:
+  source: github  # sample | github | hub | a folder in data/local/ in the official layout
+
+defaults:
+  max_train: 5000
+  warmup: 0.1
+  dropout: 0.0  # It is slow on a CPU, and these runs are short.
+
+tasks:
+  ynat: {epochs: 2, learning_rate: 1.0e-4, batch_size: 32, max_length: 128}
+  sts: {epochs: 1, learning_rate: 1.0e-4, batch_size: 32, max_length: 128}
+  nli: {epochs: 2, learning_rate: 1.0e-4, batch_size: 32, max_length: 128}
+  ner: {epochs: 3, learning_rate: 2.0e-4, batch_size: 32, max_length: 128}
+  re: {epochs: 1, learning_rate: 1.0e-4, batch_size: 16, max_length: 128, max_train: 2500}
+  dp: {epochs: 3, learning_rate: 2.0e-4, batch_size: 16, max_length: 128}
+  mrc: {epochs: 1, learning_rate: 1.0e-4, batch_size: 8, max_length: 128, stride: 24, max_train_windows: 2}
+  wos: {epochs: 1, learning_rate: 2.0e-4, batch_size: 16, max_length: 64}
+
+models:
+  minilm:
+    # A Hub id with a full commit, or a folder in data/local/ with `revision: null`.
+    checkpoint:
+      source: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+      revision: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+    tokenizer:
+      source: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+      revision: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"

@@ -1,0 +1,62 @@
+"""The summary for people: its table, and what must be said beside it."""
+
+from collections.abc import Callable
+from importlib.metadata import version
+
+from tabulate import tabulate
+
+Row = dict[str, str]
+
+
+def made_elsewhere(row: Row) -> bool:
+    """Whether a seed was fine-tuned with other library versions than the installed ones."""
+    used = [part for entry in row["environment"].split("; ") for part in entry.split(", ")[1:]]
+    return any(version(name) != number for name, number in map(str.split, used))
+
+
+SHOWN = ("task", "model", "eval_set", "metric", "mean", "sd", "ceiling", "seeds", "n", "dataset")
+CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
+    (
+        lambda row: row["dataset"] == "sample",
+        "These are not KLUE scores: they come from a small model-labelled sample. "
+        "For real ones, run: make run PRESET=cpu",
+    ),
+    (
+        lambda row: row["dataset"] == "subset",
+        "Not full KLUE scores: max_train or max_eval took a part of the official data.",
+    ),
+    (
+        lambda row: row["dataset"] == "custom",
+        "Not KLUE scores: a train or dev file is not the official one, by checksum.",
+    ),
+    (
+        lambda row: row["dataset"] == "klue-v1.0",
+        "The Hub holds KLUE v1.0, which differs from v1.1 in NER, MRC and DP.",
+    ),
+    (lambda row: row["selection"] == "dev", "Optimistic: dev itself picked the checkpoint."),
+    (lambda row: row["gold_pos"] == "yes", "The parser was given gold POS tags."),
+    (lambda row: row["n_cut"] != "0", "Some inputs were cut to max_length; n_cut counts them."),
+    (lambda row: not row["mean"], "A metric is undefined; its file in results/scores says why."),
+    (
+        lambda row: row["moved_tokens"] != "0",
+        "The vocabulary is not the checkpoint's, so the score includes the damage to embeddings.",
+    ),
+    (made_elsewhere, "Fine-tuned with other library versions than are installed now."),
+)
+
+
+def caveats(rows: list[Row]) -> list[str]:
+    def runs(selected: list[Row]) -> list[str]:
+        return list(dict.fromkeys(f"{row['task']}/{row['model']}" for row in selected))
+
+    notes = []
+    for applies, note in CAVEATS:
+        if affected := runs([row for row in rows if applies(row)]):
+            notes.append(note if affected == runs(rows) else f"{', '.join(affected)}: {note}")
+    return notes
+
+
+def render_summary(rows: list[Row]) -> str:
+    cells = [[row[column] or None for column in SHOWN] for row in rows]
+    table = tabulate(cells, SHOWN, floatfmt=".2f", missingval="-")
+    return "\n".join([table, "", *caveats(rows)]).rstrip()

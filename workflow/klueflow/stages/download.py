@@ -1,0 +1,61 @@
+"""Brings a task's raw files into the workspace, unedited, and records what they are."""
+
+from pathlib import Path
+
+from klueflow.errors import InputError
+from klueflow.files import Record, file_sha256, read_document, write_manifest
+from klueflow.sources import klue
+from klueflow.sources.local import copy_checked
+from klueflow.tasks.spec import OfficialFile, load_spec
+
+
+def run(task: str, settings: Path, out: Path, manifest: Path) -> None:
+    source, spec = read_document(settings), load_spec(task)
+    out.mkdir(parents=True, exist_ok=True)
+    entries = []
+    for split in source["splits"]:
+        if source["source"] == "hub":
+            path = out / f"klue-{task}-v1_{split}.parquet"
+            klue.fetch_from_hub(source["repository"], source["revision"], task, split, path)
+        else:
+            path = copy_official_layout(source, spec.splits[split], out)
+        entries.append({"split": split} | describe(source, path, spec.splits[split]))
+    for file in spec.companions:
+        if source["source"] == "github" or file.path in source.get("files", {}):
+            path = copy_official_layout(source, file, out)
+            entries.append({"split": None} | describe(source, path, file))
+    write_manifest(manifest, entries)
+
+
+def copy_official_layout(source: Record, file: OfficialFile, out: Path) -> Path:
+    target = out / Path(file.path).name
+    if source["source"] == "github":
+        copy_checked(klue.fetch_official(file, source["url"]), target, file.sha256)
+    elif file.path in source["files"]:
+        copy_checked(Path(source["folder"], file.path), target, source["files"][file.path])
+    else:
+        raise InputError(f"{source['folder']} lacks {file.path}: use the official layout and names")
+    return target
+
+
+def describe(source: Record, path: Path, official: OfficialFile) -> Record:
+    """A file is official by its checksum alone, whatever its name or origin."""
+    sha256 = file_sha256(path)
+    if sha256 == official.sha256:
+        dataset, licence = "klue-v1.1", klue.LICENCE
+    elif source.get("repository") == klue.HUB_REPOSITORY:
+        dataset, licence = "klue-v1.0", klue.LICENCE
+    elif source["source"] == "sample":
+        dataset, licence = "sample", "part of klueflow"
+    else:
+        dataset, licence = "custom", "unknown"
+    origin = source.get("repository") or f"{source.get('url') or source['folder']}/{official.path}"
+    return {
+        "file": path.name,
+        "sha256": sha256,
+        "source": source["source"],
+        "origin": origin,
+        "revision": source["revision"],
+        "dataset": dataset,
+        "licence": licence,
+    }

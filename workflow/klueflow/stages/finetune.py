@@ -1,0 +1,69 @@
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+
+from klueflow.files import Record, read_document, write_manifest, write_text
+from klueflow.tables import read_table
+from klueflow.training.encoder import Encoder
+from klueflow.training.loop import train
+from klueflow.training.model import TaskModel, used_token_ids
+from klueflow.training.runtime import Runtime
+
+
+def run(
+    task: str,
+    seed: int,
+    settings: Path,
+    aligned: Path,
+    checkpoint: Path,
+    tokenizer: Path,
+    out: Path,
+    curve: Path,
+    manifest: Path,
+) -> None:
+    options = read_document(settings)
+    features = read_table(aligned / "train.parquet")
+    vocabulary = read_document(aligned / "vocabulary.json")
+    runtime = Runtime.start(options)
+    torch.manual_seed(seed)
+    encoder = Encoder(checkpoint, tokenizer, used_token_ids(features), options["dropout"])
+    encoder.check_length(options["max_length"])
+    model = TaskModel(task, encoder, vocabulary).to(runtime.device)
+    selection = options.get("selection")
+    judge = selection_judge(task, selection, aligned, vocabulary, runtime) if selection else None
+
+    title = f"finetune {task} {checkpoint.name} seed {seed} on {runtime.device}"
+    history = train(model, features, options, seed, runtime, judge, title)
+
+    model.save(out)
+    points = (f"{step}\t{loss:.6g}\n" for step, loss in enumerate(history.losses, 1))
+    write_text(curve, "step\tloss\n" + "".join(points))
+    facts = {
+        "seed": seed,
+        "settings": options,
+        "steps": len(history.losses),
+        "kept_step": history.kept_step,
+        "selection_scores": list(history.checks.items()),
+        "moved_tokens": encoder.moved_tokens,
+        "environment": runtime.describe(),
+    }
+    write_manifest(manifest, [facts])
+
+
+def selection_judge(
+    task: str, selection: Record, aligned: Path, vocabulary: Record, runtime: Runtime
+) -> Callable[[TaskModel], float | None]:
+    # Imported here, since other runs must not depend on this code. Its hash is in the settings.
+    from klueflow.scoring.scorer import load_scorer
+    from klueflow.tokenization.aligner import aligner_class
+
+    aligner = aligner_class(task)(selection["decoding"], vocabulary)
+    features = read_table(aligned / "selection.parquet")
+    gold = read_table(aligned / "selection.gold.parquet")
+
+    def judge(model: TaskModel) -> float | None:
+        predictions = aligner.decode_all(features, model.predict(features, runtime))
+        return load_scorer(task).score(gold, predictions).metrics[selection["metric"]]
+
+    return judge

@@ -1,0 +1,8 @@
+from pathlib import Path
+
+from klueflow.validation.splits import downloaded_splits, store_split
+
+
+def run(task: str, raw: Path, downloaded: Path, out: Path) -> None:
+    for entry in downloaded_splits(downloaded).values():
+        store_split(task, raw, entry, out)

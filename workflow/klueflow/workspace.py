@@ -1,0 +1,117 @@
+"""Making a workspace, switching its preset, and bringing folders into it."""
+
+import shutil
+import subprocess
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from klueflow.errors import InputError, KlueflowError
+from klueflow.sources.local import LOCAL_ROOT
+
+PACKAGE = Path(__file__).parent
+PRESETS = PACKAGE / "presets"
+TEMPLATE_PARTS = (
+    *("Snakefile", "dvc.yaml", ".gitignore", ".dvcignore", "data/sample", "data/local/README.md"),
+    *("workflow/run.py", "workflow/rules", "workflow/profiles"),
+)
+DVC_FILES = {
+    ".dvc/config": "[core]\n    analytics = false\n    check_update = false\n",
+    ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
+}
+NOT_CONTENT = shutil.ignore_patterns("__pycache__", ".git", ".dvc", ".cache", ".DS_Store")
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in PRESETS.glob("*.yaml"))
+
+
+def preset_bytes(name: str) -> bytes:
+    if name not in preset_names():
+        raise InputError(f"unknown preset {name!r}: choose from {', '.join(preset_names())}")
+    return (PRESETS / f"{name}.yaml").read_bytes()
+
+
+def init_workspace(folder: Path, preset: str = "quick") -> None:
+    """The workspace gets its own copy of the code, so that a commit pins what made each score."""
+    params = preset_bytes(preset)
+    wanted = ("params.yaml", "workflow", ".dvc", *TEMPLATE_PARTS)
+    if taken := [part for part in wanted if (folder / part).exists()]:
+        raise InputError(f"{folder} already has {', '.join(taken)}. Choose another folder.")
+    installed = PACKAGE.with_name("klueflow_template")
+    template = PACKAGE.parents[1] if (PACKAGE.parents[1] / "Snakefile").exists() else installed
+    for part in TEMPLATE_PARTS:
+        _copy(template / part, folder / part)
+    _copy(PACKAGE, folder / "workflow/klueflow")
+    (folder / "params.yaml").write_bytes(params)
+    (folder / ".dvc").mkdir()
+    for name, text in DVC_FILES.items():
+        (folder / name).write_text(text, encoding="utf-8")
+    git = subprocess.run(["git", "init", "--quiet"], cwd=folder, capture_output=True, text=True)
+    if git.returncode:
+        raise KlueflowError(f"git init failed in {folder}: {git.stderr.strip()}")
+
+
+def apply_preset(name: str) -> Path | None:
+    """Replaces params.yaml. If it held the user's own settings, returns where they were saved."""
+    _require_workspace()
+    content, params, backup = preset_bytes(name), Path("params.yaml"), None
+    if params.exists() and params.read_bytes() not in map(preset_bytes, preset_names()):
+        backup = next(path for path in _backup_paths() if not path.exists())
+        shutil.copyfile(params, backup)
+    params.write_bytes(content)
+    return backup
+
+
+def import_path(source: Path, name: str | None = None) -> Path:
+    """Copies a folder or file into data/local, following links, and has DVC track it."""
+    from klueflow.engine.imports import track
+    from klueflow.engine.pipeline import open_repo
+
+    _require_workspace()
+    if not source.exists():
+        raise InputError(f"{source} does not exist")
+    name = name or source.resolve().name
+    if Path(name).name != name or name.startswith("."):
+        raise InputError(
+            f"{name!r} cannot name a folder in {LOCAL_ROOT}/. Give another with --name."
+        )
+    target = LOCAL_ROOT / name
+    if (
+        Path.cwd().is_relative_to(source.resolve())
+        or source.resolve() in LOCAL_ROOT.resolve().parents
+    ):
+        raise InputError(f"{source} holds {LOCAL_ROOT}/ itself. Import a folder inside it.")
+    repo = open_repo()
+    if not target.exists():
+        # Staged, so that a failed copy leaves no partial folder to train on.
+        with TemporaryDirectory(dir=repo.tmp_dir) as scratch:
+            _copy(source, Path(scratch, name))
+            LOCAL_ROOT.mkdir(parents=True, exist_ok=True)
+            shutil.move(Path(scratch, name), target)
+    elif target.is_symlink() or not target.samefile(source):
+        raise InputError(f"{target} exists. Remove it first, or give another name with --name.")
+    track(repo, target)
+    return target
+
+
+def _require_workspace() -> None:
+    if not Path("dvc.yaml").exists():
+        raise InputError("run this in a workspace's top folder, or make one: klueflow init DIR")
+
+
+def _backup_paths() -> Iterator[Path]:
+    return (Path(f"params.yaml.bak{number or ''}") for number in count())
+
+
+def _copy(source: Path, target: Path) -> None:
+    """Content only: a read-only source must not give a read-only copy."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if not source.is_dir():
+        shutil.copyfile(source, target)
+        return
+    target.mkdir()
+    names = [path.name for path in source.iterdir()]
+    for name in set(names) - NOT_CONTENT(str(source), names):
+        _copy(source / name, target / name)
