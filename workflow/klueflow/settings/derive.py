@@ -22,13 +22,13 @@ SUMMARY_KEYS = ("select", "gold_pos")
 def derive_settings(params: Params) -> dict[str, str]:
     """The text of each file, by its path inside the settings folder."""
     files: dict[str, Record] = {}
-    for name, model in params.models.items():
+    for name, sources in params.models.items():
         key = f"models.{name}"
         files[f"checkpoint/{name}"] = pin_pretrained(
-            f"{key}.checkpoint", model.checkpoint, WEIGHT_FILES, TOKENIZER_FILES
+            f"{key}.checkpoint", sources.checkpoint, WEIGHT_FILES, TOKENIZER_FILES
         )
         files[f"tokenizer/{name}"] = pin_pretrained(
-            f"{key}.tokenizer", model.tokenizer or model.checkpoint, TOKENIZER_FILES
+            f"{key}.tokenizer", sources.tokenizer or sources.checkpoint, TOKENIZER_FILES
         )
     runs = []
     for task in params.tasks:

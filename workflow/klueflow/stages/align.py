@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from klueflow.files import read_document, write_document, write_manifest
+from klueflow.files import Record, read_document, write_document, write_manifest
 from klueflow.tables import read_table, write_table
 from klueflow.tasks.spec import load_spec
 from klueflow.tokenization.aligner import aligner_class, describe_features
@@ -12,7 +12,8 @@ from klueflow.tokenization.sampling import hold_out, sample_rows
 
 def run(task: str, settings: Path, data: Path, tokenizer: Path, out: Path, manifest: Path) -> None:
     options, spec = read_document(settings), load_spec(task)
-    available, for_selection = read_table(data / "train.parquet"), []
+    available = read_table(data / "train.parquet")
+    for_selection: list[Record] = []
     if options["select"] == "holdout":
         available, for_selection = hold_out(available, options["holdout_share"], spec.group_by)
     elif options["select"] == "dev":

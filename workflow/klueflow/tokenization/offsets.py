@@ -55,11 +55,11 @@ class OffsetTokenizer:
         self._tokenizer = Tokenizer.from_file(str(path))
         # A literal "[SEP]" in the text is text.
         self._tokenizer.encode_special_tokens = True
-        self._templates = {1: self._template("a"), 2: self._template("a", "a")}
+        self._templates = {segments: self._template(segments) for segments in (1, 2)}
 
-    def _template(self, *segments: str) -> list[tuple[int | None, int]]:
+    def _template(self, segments: int) -> list[tuple[int | None, int]]:
         """(token id, type id) for each special token, and (None, type id) for each segment."""
-        probe = self._tokenizer.encode(*segments)
+        probe = self._tokenizer.encode("a", "a" if segments == 2 else None)
         template: list[tuple[int | None, int]] = []
         seen = set()
         for token, kind, segment in zip(probe.ids, probe.type_ids, probe.sequence_ids, strict=True):
@@ -68,7 +68,7 @@ class OffsetTokenizer:
             elif segment not in seen:
                 seen.add(segment)
                 template.append((None, kind))
-        if len(seen) < len(segments):
+        if len(seen) < segments:
             raise InputError("the tokenizer drops text that it does not know: give it an unk token")
         return template
 
