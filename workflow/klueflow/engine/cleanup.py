@@ -5,7 +5,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from klueflow.engine.pipeline import SUMMARY_FILE, Pipeline
+from klueflow.engine.pipeline import SUMMARY_FILE, SUMMARY_STAGE, Pipeline
 
 
 def remove(path: Path) -> None:
@@ -17,6 +17,13 @@ def remove(path: Path) -> None:
 
 def remove_summary() -> None:
     remove(SUMMARY_FILE)
+
+
+def remove_stale_scores(pipeline: Pipeline, stale: set[str]) -> None:
+    """Otherwise a failure upstream would leave them for `dvc metrics show` to present."""
+    for path, owner in pipeline.owners.items():
+        if owner in stale and (owner == SUMMARY_STAGE or owner.startswith("score@")):
+            remove(Path(path))
 
 
 def prune(pipeline: Pipeline) -> None:

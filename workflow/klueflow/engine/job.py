@@ -59,6 +59,7 @@ def run_for_snakemake(name: str, may_restore: bool = True) -> None:
         return
 
     def work() -> None:
+        print(f"{name}: running", flush=True)
         for out in stage.outs:
             remove(Path(out.def_path))
         # The command's `python3` has to be this one, whether or not its environment is active.

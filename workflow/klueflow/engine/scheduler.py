@@ -12,7 +12,7 @@ from snakemake.exceptions import WorkflowError
 from snakemake.io import ancient, directory
 from snakemake.settings.enums import RerunTrigger
 
-from klueflow.engine.cleanup import remove_summary
+from klueflow.engine.cleanup import remove_stale_scores, remove_summary
 from klueflow.engine.imports import track_edits
 from klueflow.engine.job import run_for_snakemake
 from klueflow.engine.lockfile import record, secure_locked_results
@@ -117,8 +117,7 @@ class Scheduler:
         repo = self.plan.pipeline.repo
         with without_traceback():
             secure_locked_results(repo)
-            if self.stale - {SETTINGS_STAGE, SUMMARY_STAGE}:
-                remove_summary()
+            remove_stale_scores(self.plan.pipeline, self.stale)
             if SETTINGS_STAGE in self.stale:
                 track_edits(repo)
                 run_for_snakemake(SETTINGS_STAGE, may_restore=False)

@@ -53,7 +53,7 @@ class Window:
 class OffsetTokenizer:
     def __init__(self, path: Path) -> None:
         self._tokenizer = Tokenizer.from_file(str(path))
-        # A literal "[SEP]" in the text is text.
+        # A literal "[SEP]" in the text is text. (A Unigram model may still have it as a piece.)
         self._tokenizer.encode_special_tokens = True
         self._templates = {segments: self._template(segments) for segments in (1, 2)}
 

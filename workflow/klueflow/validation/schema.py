@@ -11,7 +11,8 @@ from pandera.errors import SchemaErrors
 from pydantic import TypeAdapter, ValidationError
 
 from klueflow.errors import InputError
-from klueflow.files import Record
+from klueflow.files import Record, file_sha256
+from klueflow.tasks.spec import load_spec
 from klueflow.validation.contract import DataContract, RowRule, Text, load_contract
 from klueflow.validation.findings import Finding, Validation
 
@@ -90,7 +91,8 @@ def repeated_ids(frame: pd.DataFrame) -> Iterator[tuple[int, str]]:
         )
 
 
-def check_rows(contract: DataContract, rows: list[Record]) -> Validation:
+def check_rows(contract: DataContract, rows: list[Record], published: bool = False) -> Validation:
+    """In a `published` file a cross-field fault is a warning: it is part of the benchmark."""
     types = {"id": Text} | {name: column.cell for name, column in contract.columns.items()}
     cells = {name: [row.get(name) for row in rows] for name in types} | {WHOLE_ROW: rows}
     frame = pd.DataFrame({name: pd.Series(values, dtype=object) for name, values in cells.items()})
@@ -103,8 +105,9 @@ def check_rows(contract: DataContract, rows: list[Record]) -> Validation:
         sound = frame.drop(index=[number for number, _ in errors])
         return list(failures(sound, {WHOLE_ROW: list(rules)})) if len(sound) else []
 
-    errors += on_sound_rows(contract.errors)
-    warnings = on_sound_rows(contract.warnings)
+    cross_field = on_sound_rows(contract.errors)
+    errors += [] if published else cross_field
+    warnings = (cross_field if published else []) + on_sound_rows(contract.warnings)
     errors += repeated_ids(frame)
 
     def findings(found: list[tuple[int, str]]) -> list[Finding]:
@@ -114,9 +117,10 @@ def check_rows(contract: DataContract, rows: list[Record]) -> Validation:
     return Validation(rows, findings(errors), findings(warnings))
 
 
-def check_file(task: str, path: Path) -> Validation:
+def check_file(task: str, path: Path, published: bool = False) -> Validation:
     contract = load_contract(task)
     rows = read_rows(contract, path)
     if not rows:
         raise InputError(f"{path}: has no rows")
-    return check_rows(contract, rows)
+    official = file_sha256(path) in {file.sha256 for file in load_spec(task).splits.values()}
+    return check_rows(contract, rows, published or official)

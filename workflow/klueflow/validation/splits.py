@@ -17,9 +17,11 @@ from klueflow.validation.suite import check_split
 WARNINGS_SHOWN = 3
 
 
-def validate_file(task: str, path: Path, official_rows: int | None = None) -> Validation:
+def validate_file(
+    task: str, path: Path, official_rows: int | None = None, published: bool = False
+) -> Validation:
     """Row checks, then checks on the whole file once its rows are sound."""
-    result = check_file(task, path)
+    result = check_file(task, path, published)
     if not result.errors:
         result.warnings[:0] = check_split(load_contract(task), result.rows, official_rows)
     return result
@@ -33,7 +35,9 @@ def store_split(task: str, raw: Path, entry: Record, out: Path, train: Path | No
     """With `train`, the raw training file, it also reports text that the two share."""
     split, origin = entry["split"], entry["origin"]
     official_rows = None if entry["dataset"] == "sample" else load_spec(task).splits[split].rows
-    result = validate_file(task, raw / entry["file"], official_rows)
+    result = validate_file(
+        task, raw / entry["file"], official_rows, entry["dataset"] == "klue-v1.0"
+    )
     if result.errors:
         lines = [finding.located(origin) for finding in result.errors]
         raise KlueflowError("\n  ".join([f"{task} {split} has {len(lines)} errors:", *lines]))

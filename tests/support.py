@@ -1,0 +1,97 @@
+"""Helpers that several test files use."""
+
+import json
+import shutil
+from contextlib import chdir
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+from ruamel.yaml import YAML
+
+from klueflow.cli import main
+from klueflow.engine.launcher import call_stage
+from klueflow.engine.plan import Plan
+from klueflow.report.summary import read_summary
+from klueflow.settings.schema import task_settings_model
+from klueflow.tasks.spec import load_spec
+from klueflow.validation.contract import load_contract
+from klueflow.workspace import init_workspace
+
+ROOT = Path(__file__).parents[1]
+SAMPLE = ROOT / "data/sample"
+SHARED = ROOT.parent / "shared"
+TASKS = ["ynat", "sts", "nli", "ner", "re", "dp", "mrc", "wos"]
+
+
+def split_path(task, split, folder=SAMPLE):
+    return folder / load_spec(task).splits[split].path
+
+
+def rows_of(task, split, folder=SAMPLE):
+    return list(load_contract(task).read(split_path(task, split, folder)))
+
+
+def settings_for(task, **changes):
+    return task_settings_model(task)(**load_spec(task).recipe | changes).model_dump()
+
+
+def write_json(path, content):
+    path.write_text(json.dumps(content, ensure_ascii=False), "utf-8")
+    return path
+
+
+def edit_json(path, edit, target=None):
+    content = json.loads(path.read_bytes())
+    edit(content)
+    return write_json(target or path, content)
+
+
+def cli_json(capsys, *arguments):
+    capsys.readouterr()
+    status = main([*map(str, arguments), "--json"])
+    return status, json.loads(capsys.readouterr().out)
+
+
+def write_params(folder, params):
+    YAML(typ="safe").dump(params, folder / "params.yaml")
+
+
+def edit_params(folder, edit):
+    params = YAML(typ="safe").load(folder / "params.yaml")
+    edit(params)
+    write_params(folder, params)
+
+
+def make_workspace(folder, checkpoint, tasks, models=("a",), **extra):
+    """With the sample as editable local data, and a tokenizer folder for each model."""
+    init_workspace(folder)
+    local = folder / "data/local"
+    shutil.copytree(checkpoint, local / "tiny")
+    shutil.copytree(SAMPLE, local / "mine")
+    for model in models:
+        (local / model).mkdir()
+        shutil.copy(checkpoint / "tokenizer.json", local / model)
+    sources = {
+        model: {
+            "checkpoint": {"source": "data/local/tiny", "revision": None},
+            "tokenizer": {"source": f"data/local/{model}", "revision": None},
+        }
+        for model in models
+    }
+    data = {"source": "data/local/mine"}
+    write_params(folder, {"seeds": [1], "data": data, "tasks": tasks, "models": sources} | extra)
+    return folder
+
+
+def run_in_process(folder):
+    """Every command of dvc.yaml in order, without the start-up cost of a process each."""
+    with chdir(folder):
+        plan = Plan()
+        owners = plan.pipeline.owners
+        graph = {
+            name: [owners[p] for p in paths if p in owners] for name, paths in plan.inputs.items()
+        }
+        for name in dict.fromkeys(["settings", *TopologicalSorter(graph).static_order()]):
+            _, _, stage, *arguments = plan.pipeline.all_stages[name].cmd.split()
+            call_stage(stage, arguments)
+    return read_summary(folder / "results/summary.tsv")

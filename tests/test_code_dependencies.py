@@ -1,0 +1,80 @@
+"""dvc.yaml must list the code that a stage runs, or an edit would leave a stale result."""
+
+import ast
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from support import ROOT, TASKS
+
+WORKFLOW = ROOT / "workflow"
+STAGES = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
+# The functions that load a task's file by name, and the file.
+LOADERS = {
+    "load_spec": "spec",
+    "load_contract": "data",
+    "aligner_class": "align",
+    "head_class": "head",
+    "load_scorer": "metrics",
+}
+# Messages and module lookup, which shape no output.
+UNHASHED = {"klueflow.errors", "klueflow.tasks"}
+
+
+def source_of(module):
+    path = WORKFLOW / module.replace(".", "/")
+    return next((p for p in (path.with_suffix(".py"), path / "__init__.py") if p.exists()), None)
+
+
+def imported_by(module, task):
+    tree = ast.parse(source_of(module).read_text("utf-8"))
+    # The code behind checkpoint selection is hashed into the settings of the runs that use it.
+    for statement in (s for s in tree.body if getattr(s, "name", "") != "selection_judge"):
+        for node in ast.walk(statement):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                for alias in node.names:
+                    inner = f"{node.module}.{alias.name}"
+                    yield inner if source_of(inner) else node.module
+                    if alias.name in LOADERS:
+                        yield f"klueflow.tasks.{task}.{LOADERS[alias.name]}"
+
+
+def reachable(stage, task):
+    seen, pending = set(), [f"klueflow.stages.{STAGES[stage]['cmd'].split()[2]}"]
+    while pending:
+        if (module := pending.pop()) not in seen:
+            seen.add(module)
+            pending += imported_by(module, task) if source_of(module) else []
+    return seen
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_stage_lists_the_code_it_runs_and_no_more(stage):
+    used_entries = set()
+    listed = [dep for dep in STAGES[stage]["deps"] if dep.startswith("workflow/")]
+    for task in TASKS:
+        for path in filter(None, map(source_of, reachable(stage, task) - UNHASHED)):
+            covering = {
+                dep
+                for dep in listed
+                if path.is_relative_to(ROOT / dep.replace("${item.task}", task))
+            }
+            assert covering, f"{stage} runs {path.relative_to(ROOT)}"
+            used_entries |= covering
+    assert used_entries == set(listed)
+
+
+@pytest.mark.parametrize("stage", STAGES)
+def test_a_stage_imports_only_the_libraries_it_needs(stage):
+    libraries = {module.split(".")[0] for task in TASKS for module in reachable(stage, task)}
+    assert not libraries & {"dvc", "snakemake"}
+    if stage in ("score", "summary", "align", "align_eval"):
+        assert not libraries & {"torch", "transformers", "pandera", "great_expectations"}
+
+
+def test_the_rules_cover_the_stages():
+    rules = "".join(path.read_text() for path in Path(WORKFLOW, "rules").glob("*.smk"))
+    assert {name for name in STAGES if f"rule {name}:" not in rules} == {"settings"}

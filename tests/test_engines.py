@@ -1,0 +1,232 @@
+"""What reruns, under the real Snakemake and the real DVC."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+
+from klueflow.report.summary import read_summary
+from support import edit_json, edit_params, make_workspace
+
+BIN = Path(sys.executable).parent
+COMMANDS = {
+    "snakemake": ["snakemake", "--cores", "8", "results/summary.tsv"],
+    "dvc": ["dvc", "repro"],
+}
+RAN = re.compile(r"^(?:Running stage '(\S+)':|(\S+): running)$", re.MULTILINE)
+YNAT_DEV = "data/local/mine/ynat-v1.1/ynat-v1.1_dev.json"
+either_engine = pytest.mark.parametrize("engine", COMMANDS)
+
+
+def call(folder, program, *arguments, ok=True):
+    environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+    result = subprocess.run(
+        [program, *arguments],
+        cwd=folder,
+        env=environment,
+        text=True,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    assert (result.returncode == 0) == ok, result.stdout
+    return result.stdout
+
+
+def stages_run(output):
+    """Those that really ran, as opposed to being restored. Settings and summary are cheap."""
+    return {a or b for a, b in RAN.findall(output)} - {"settings", "summary"}
+
+
+def run(folder, engine="snakemake"):
+    return stages_run(call(folder, *COMMANDS[engine]))
+
+
+def assert_both_engines_are_done(folder):
+    assert call(folder, "dvc", "status", "--json").strip() == "{}"
+    assert "Nothing to be done" in call(folder, *COMMANDS["snakemake"])
+
+
+def content(folder):
+    skipped = {"logs", ".snakemake_timestamp"}
+    paths = (p for p in (folder / "results").rglob("*") if p.is_file())
+    named = {path.relative_to(folder): path for path in paths}
+    return {
+        name: path.read_bytes() for name, path in named.items() if not skipped & set(name.parts)
+    }
+
+
+def summary(folder):
+    return read_summary(folder / "results/summary.tsv")
+
+
+def append_comment(path):
+    path.write_text(path.read_text("utf-8") + "# edited\n", "utf-8")
+
+
+def fresh(folder, checkpoint):
+    tasks = {"ynat": {"epochs": 1, "threads": 2}}
+    make_workspace(folder, checkpoint, tasks, models=("a", "b-1.x"))
+    call(folder, "klueflow", "import", "data/local/mine")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory, tiny_bert):
+    folder = fresh(tmp_path_factory.mktemp("engines") / "base", tiny_bert)
+    assert len(run(folder)) == 18
+    return folder
+
+
+@pytest.fixture
+def workspace(finished, tmp_path):
+    """A moved copy of a finished workspace."""
+    return shutil.copytree(finished, tmp_path / "작업 공간")
+
+
+def test_snakemake_leaves_dvc_a_complete_record(workspace):
+    assert_both_engines_are_done(workspace)
+    lock = YAML(typ="safe").load(workspace / "dvc.lock")["stages"]
+    recorded = [out["path"] for stage in lock.values() for out in stage["outs"]]
+    assert all(any(path.is_relative_to(out) for out in recorded) for path in content(workspace))
+    metrics = call(workspace, "dvc", "metrics", "show")
+    assert "macro_f1" in metrics and "failed" not in metrics
+    assert '"loss"' in call(workspace, "dvc", "plots", "show", "--json")
+    for_git = call(
+        workspace, "git", "ls-files", "--others", "--exclude-standard", "results"
+    ).split()
+    assert {path.split("/")[1] for path in for_git} == {"scores", "manifests", "summary.tsv"}
+
+
+@pytest.mark.parametrize(
+    "command", [["snakemake", "--cores", "1"], COMMANDS["dvc"]], ids=["one-core", "dvc"]
+)
+def test_every_way_to_run_gives_the_same_bytes(finished, tmp_path, tiny_bert, command):
+    folder = fresh(tmp_path / "again", tiny_bert)
+    call(folder, *command)
+    assert content(folder) == content(finished)
+    assert_both_engines_are_done(folder)
+
+
+@either_engine
+def test_a_changed_tokenizer_reruns_its_model_and_going_back_is_free(workspace, engine):
+    path, before = workspace / "data/local/a/tokenizer.json", content(workspace)
+    original, rows = path.read_bytes(), summary(workspace)
+    edit_json(path, lambda tokenizer: tokenizer["model"].update(max_input_chars_per_word=3))
+    assert run(workspace, engine) == {
+        *("tokenizer@a", "align@ynat-a", "align_eval@ynat-a"),
+        *("finetune@ynat-a-1", "predict@ynat-a-1", "score@ynat-a-1"),
+    }
+    assert_both_engines_are_done(workspace)
+    changed, untouched = summary(workspace)
+    assert changed["tokenizer_hash"] != rows[0]["tokenizer_hash"] and untouched == rows[1]
+    assert changed["checkpoint_hash"] == rows[0]["checkpoint_hash"]
+
+    path.write_bytes(original)
+    assert run(workspace, engine) == set()
+    assert content(workspace) == before
+
+
+@either_engine
+def test_changed_dev_data_retrains_nothing(workspace, engine):
+    edit_json(workspace / YNAT_DEV, list.pop)
+    output = call(workspace, *COMMANDS[engine])
+    assert {name.split("@")[0] for name in stages_run(output)} == {
+        *("download_eval", "validate_eval", "align_eval", "predict", "score")
+    }
+    assert "rule finetune" not in output
+    assert {row["n"] for row in summary(workspace)} == {"34"}
+    assert_both_engines_are_done(workspace)
+
+
+def test_touch_changes_nothing(workspace):
+    for path in sorted(workspace.rglob("*"), reverse=True):
+        if not {".dvc", ".git"} & set(path.relative_to(workspace).parts):
+            path.touch()
+    assert_both_engines_are_done(workspace)
+
+
+def test_a_dry_run_plans_only_what_an_edit_reaches_and_writes_nothing(workspace):
+    before = content(workspace)
+    edit_params(workspace, lambda params: params["models"]["a"].update(defaults={"epochs": 2}))
+    output = call(workspace, "snakemake", "--dry-run")
+    assert re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE) == [
+        "finetune",
+        "predict",
+        "score",
+        "summary",
+        "all",
+    ]
+    assert content(workspace) == before
+    assert "finetune@ynat-a-1" in call(workspace, "klueflow", "summary", ok=False)
+
+
+def test_edited_code_reruns_only_what_runs_it(workspace):
+    tasks = workspace / "workflow/klueflow/tasks"
+    append_comment(tasks / "ner/head.py")
+    metric = tasks / "ynat/metrics.py"
+    metric.write_text(metric.read_text().replace("macro_f1(gold, predicted)", "12.5"))
+    assert run(workspace) == {"score@ynat-a-1", "score@ynat-b-1.x-1"}
+    assert {row["mean"] for row in summary(workspace)} == {"12.5000"}
+
+
+@either_engine
+def test_a_removed_model_leaves_the_results(workspace, engine):
+    edit_params(workspace, lambda params: params["models"].pop("b-1.x"))
+    assert run(workspace, engine) == set()
+    assert [row["model"] for row in summary(workspace)] == ["a"]
+    assert not [path for path in content(workspace) if "b-1.x" in str(path)]
+    assert_both_engines_are_done(workspace)
+
+
+@either_engine
+def test_a_misspelt_key_stops_everything(workspace, engine):
+    edit_params(workspace, lambda params: params["tasks"]["ynat"].update(epoch=3))
+    output = call(workspace, *COMMANDS[engine], ok=False)
+    assert "tasks.ynat.epoch: unknown key" in output and "Traceback" not in output
+    assert stages_run(output) == set()
+    assert not (workspace / "results/summary.tsv").exists()
+
+
+def test_bad_data_stops_its_task_and_no_other(workspace):
+    edit_json(workspace / YNAT_DEV, lambda rows: rows[3].update(label="연예"))
+    edit_params(workspace, lambda params: params["models"].pop("b-1.x"))
+    edit_params(workspace, lambda params: params["tasks"].update(nli={"epochs": 1}))
+    output = call(workspace, *COMMANDS["snakemake"], ok=False)
+    assert f"{YNAT_DEV}: sample-ynat_dev_00003: label" in output and "Traceback" not in output
+    assert (workspace / "results/scores/nli/a/1/dev.json").exists()
+    assert "finetune@nli-a-1" in (workspace / "dvc.lock").read_text()
+    assert not (workspace / "results/summary.tsv").exists()
+    assert not (workspace / "results/scores/ynat/a/1").exists()
+
+
+@either_engine
+def test_an_input_edited_during_a_stage_is_not_recorded(workspace, engine):
+    stage = workspace / "workflow/klueflow/stages/score.py"
+    stage.write_text(stage.read_text() + '\nwith open(__file__, "a") as own:\n    own.write("#")\n')
+    locked = YAML(typ="safe").load(workspace / "dvc.lock")["stages"]["score@ynat-a-1"]
+    assert "an input changed while it ran" in call(workspace, *COMMANDS[engine], ok=False)
+    assert YAML(typ="safe").load(workspace / "dvc.lock")["stages"]["score@ynat-a-1"] == locked
+    assert not (workspace / "results/summary.tsv").exists()
+
+
+def test_damaged_results_are_restored(workspace):
+    before = content(workspace)
+    (workspace / "results/models/ynat/a/1/weights.safetensors").write_bytes(b"damaged")
+    (workspace / "results/scores/ynat/b-1.x/1/dev.json").write_text('{"macro_f1": 99}')
+    shutil.rmtree(workspace / "results/aligned/ynat/a/eval")
+    assert run(workspace) == set()
+    assert content(workspace) == before
+
+
+def test_lost_objects_are_recomputed_with_a_warning(workspace):
+    before = content(workspace)
+    shutil.rmtree(workspace / ".dvc/cache/files")
+    shutil.rmtree(workspace / "results/scores/ynat/a")
+    output = call(workspace, *COMMANDS["snakemake"])
+    assert "dvc pull" in output and stages_run(output) == {"score@ynat-a-1"}
+    assert content(workspace) == before

@@ -1,0 +1,106 @@
+import shutil
+
+import pytest
+import torch
+from safetensors.torch import load_file
+from tokenizers import Tokenizer
+
+from klueflow.errors import InputError
+from klueflow.files import read_manifest, write_document
+from klueflow.stages import checkpoint, tokenizer
+from support import edit_json, write_json
+
+
+@pytest.fixture
+def folder(tiny_bert, tmp_path):
+    return shutil.copytree(tiny_bert, tmp_path / "source")
+
+
+def run(stage, folder):
+    scratch = folder.parent
+    out = scratch / stage.__name__
+    write_document(scratch / "settings.json", {"source": str(folder), "revision": None})
+    stage.run(scratch / "settings.json", out, scratch / "manifest.json")
+    return out, read_manifest(scratch / "manifest.json")[0]
+
+
+def tokens(folder, text):
+    return Tokenizer.from_file(str(run(tokenizer, folder)[0])).encode(text).tokens[1:-1]
+
+
+def write_vocab_txt(folder):
+    vocabulary = Tokenizer.from_file(str(folder / "tokenizer.json")).get_vocab()
+    (folder / "vocab.txt").write_text(
+        "\n".join(sorted(vocabulary, key=vocabulary.get)) + "\n", "utf-8"
+    )
+
+
+def test_tokenizer_and_checkpoint_are_hashed_apart(folder):
+    def hashes():
+        return [run(stage, folder)[1]["hash"] for stage in (tokenizer, checkpoint)]
+
+    first = hashes()
+    edit_json(folder / "tokenizer.json", lambda t: t["normalizer"].update(clean_text=False))
+    second = hashes()
+    edit_json(folder / "config.json", lambda config: config.update(hidden_act="relu"))
+    third = hashes()
+    assert first[0] != second[0] == third[0]
+    assert first[1] == second[1] != third[1]
+
+
+def test_an_edited_normalizer_takes_effect(folder):
+    replace = {"type": "Replace", "pattern": {"String": "가"}, "content": "나"}
+    edit_json(folder / "tokenizer.json", lambda content: content.update(normalizer=replace))
+    assert tokens(folder, "가") == ["나"]
+
+
+def test_saved_truncation_and_padding_have_no_effect(folder):
+    saved = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    saved.enable_truncation(4)
+    saved.enable_padding(length=64)
+    saved.save(str(folder / "tokenizer.json"))
+    assert tokens(folder, "가 " * 10) == ["가"] * 10
+
+
+def test_vocab_txt_must_agree_with_tokenizer_json(folder):
+    write_vocab_txt(folder)
+    assert tokens(folder, "가") == ["가"]
+    vocabulary = folder / "vocab.txt"
+    vocabulary.write_text(vocabulary.read_text("utf-8").replace("\n가\n", "\n뷁\n"), "utf-8")
+    with pytest.raises(InputError, match="disagree, first at id"):
+        run(tokenizer, folder)
+
+
+def test_vocab_txt_alone_is_converted(folder):
+    write_vocab_txt(folder)
+    (folder / "tokenizer.json").unlink()
+    write_json(folder / "tokenizer_config.json", {"do_lower_case": False})
+    assert tokens(folder, "서울에서") == ["서울", "##에서"]
+
+
+def test_pickled_weights_are_stored_as_safetensors(folder):
+    weights = load_file(folder / "model.safetensors")
+    torch.save(weights, folder / "pytorch_model.bin")
+    (folder / "model.safetensors").unlink()
+    (folder / "notes.txt").write_text("not needed")
+    out, _ = run(checkpoint, folder)
+    assert {path.name for path in out.iterdir()} == {
+        "config.json",
+        "model.safetensors",
+        "tokenizer.json",
+    }
+    torch.testing.assert_close(load_file(out / "model.safetensors"), weights)
+
+
+@pytest.mark.parametrize(
+    ("absent", "cause"),
+    [
+        ("model.safetensors", "no weights"),
+        ("config.json", "no config"),
+        ("tokenizer.json", "no tokenizer of its own"),
+    ],
+)
+def test_an_incomplete_checkpoint_is_refused(folder, absent, cause):
+    (folder / absent).unlink()
+    with pytest.raises(InputError, match=cause):
+        run(checkpoint, folder)

@@ -1,0 +1,248 @@
+import copy
+import math
+import shutil
+
+import pytest
+import torch
+from safetensors.torch import load_file, save_file
+from tokenizers import Tokenizer
+from transformers import AutoModel
+
+from klueflow.errors import InputError, KlueflowError
+from klueflow.scoring.predictions import score_predictions
+from klueflow.tokenization.aligner import aligner_class
+from klueflow.tokenization.offsets import OffsetTokenizer
+from klueflow.training.batching import micro_batches
+from klueflow.training.encoder import Encoder
+from klueflow.training.loop import accumulate_gradients, random_batches, train
+from klueflow.training.model import TaskModel, used_token_ids
+from klueflow.training.runtime import Runtime
+from support import TASKS, rows_of, settings_for
+from tiny_models import FAMILIES, save_checkpoint
+
+CPU = Runtime(torch.device("cpu"), "fp32", 2048)
+
+
+class Run:
+    """A task's first training rows, aligned, with an untrained model."""
+
+    def __init__(self, task, checkpoint, size=32, **changes):
+        self.task, self.rows = task, rows_of(task, "train")[:size]
+        self.settings = settings_for(task, **{"dropout": 0.0, "warmup": 0.1} | changes)
+        kind, path = aligner_class(task), checkpoint / "tokenizer.json"
+        self.tokenizer = OffsetTokenizer(path)
+        self.aligner = kind(self.settings, kind.build_vocabulary(self.rows, self.settings))
+        self.features = [self.aligner.encode_for_training(r, self.tokenizer) for r in self.rows]
+        torch.manual_seed(0)
+        encoder = Encoder(checkpoint, path, used_token_ids(self.features), self.settings["dropout"])
+        self.model = TaskModel(task, encoder, self.aligner.vocabulary)
+
+    def train(self, runtime=CPU, judge=None):
+        return train(self.model, self.features, self.settings, 0, runtime, judge)
+
+    def predict(self, rows, model=None, runtime=CPU):
+        features = self.aligner.encode_all(rows, self.tokenizer)
+        return self.aligner.decode_all(features, (model or self.model).predict(features, runtime))
+
+    def metrics(self, lines):
+        return score_predictions(self.task, self.rows, lines, "").metrics
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_every_head_fits_32_examples(tiny_bert, task):
+    run = Run(task, tiny_bert, epochs=60, batch_size=8, learning_rate=5e-3, head_learning_rate=5e-3)
+    run.train()
+    metrics = run.metrics(run.predict(run.rows))
+    ceilings = run.metrics(
+        run.aligner.best_reachable(run.rows, run.aligner.encode_all(run.rows, run.tokenizer))
+    )
+    assert min(ceilings.values()) > 90
+    assert all(metrics[name] >= ceiling - 4 for name, ceiling in ceilings.items()), metrics
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_encoder_trains_and_reloads_on_every_task(tmp_path, family):
+    checkpoint = save_checkpoint(tmp_path / family, family)
+    for task in TASKS:
+        run = Run(
+            task,
+            checkpoint,
+            size=4,
+            epochs=4,
+            max_length=48,
+            weight_decay=0.1,
+            max_grad_norm=5.0,
+            learning_rate=1e-3,
+            head_learning_rate=1e-3,
+        )
+        history = run.train()
+        assert history.losses[-1] < history.losses[0], task
+        run.model.save(tmp_path / task)
+        tokenizer, vocabulary = checkpoint / "tokenizer.json", run.aligner.vocabulary
+        loaded = TaskModel.load(task, tmp_path / task, checkpoint, tokenizer, vocabulary)
+        dev = rows_of(task, "dev")[:4]
+        assert run.predict(dev, loaded) == run.predict(dev), task
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_micro_batches_and_padding_do_not_change_the_gradient(tiny_bert, task):
+    run = Run(task, tiny_bert, size=8, epochs=2, max_length=32)
+    run.train()
+    results = []
+    for runtime in (Runtime(torch.device("cpu"), "fp32", 1), None):
+        model = copy.deepcopy(run.model)
+        if runtime:
+            loss = accumulate_gradients(model, run.features, runtime)
+        else:
+            whole = model.head.loss(model.encoder(run.features)) / sum(
+                map(model.head.units, run.features)
+            )
+            whole.backward()
+            loss = whole.item()
+        results.append(
+            (loss, {n: p.grad for n, p in model.named_parameters() if p.grad is not None})
+        )
+    torch.testing.assert_close(*results, atol=1e-4, rtol=1e-3)
+
+
+def test_training_equals_a_plain_loop_over_the_whole_embedding_table(tiny_bert):
+    rate = 1e-3
+    run = Run(
+        "nli",
+        tiny_bert,
+        size=16,
+        epochs=2,
+        batch_size=8,
+        learning_rate=rate,
+        head_learning_rate=None,
+        weight_decay=0.5,
+        warmup=0.5,
+    )
+    plain = torch.nn.ModuleList(
+        [AutoModel.from_pretrained(tiny_bert).eval(), copy.deepcopy(run.model.head.classifier)]
+    )
+    groups = [
+        {"params": [p for p in plain.parameters() if p.ndim > 1], "weight_decay": 0.5},
+        {"params": [p for p in plain.parameters() if p.ndim == 1], "weight_decay": 0},
+    ]
+    optimizer, losses = torch.optim.AdamW(groups), []
+    tokenizer = Tokenizer.from_file(str(tiny_bert / "tokenizer.json"))
+    tokenizer.enable_padding(pad_id=1, length=128)
+    for batch, factor in zip(
+        random_batches(run.rows, run.settings, 0), (0.5, 1, 1, 0.5), strict=True
+    ):
+        encoded = tokenizer.encode_batch([(row["premise"], row["hypothesis"]) for row in batch])
+        ids, mask, types = (
+            torch.tensor([getattr(e, k) for e in encoded])
+            for k in ("ids", "attention_mask", "type_ids")
+        )
+        hidden = plain[0](
+            input_ids=ids, attention_mask=mask, token_type_ids=types
+        ).last_hidden_state
+        logits = plain[1]((hidden * mask[..., None]).sum(1) / mask.sum(1, keepdim=True))
+        labels = torch.tensor(
+            [run.aligner.vocabulary["labels"].index(row["label"]) for row in batch]
+        )
+        loss = torch.nn.functional.cross_entropy(logits, labels)
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_(plain.parameters(), 1.0)
+        for group in optimizer.param_groups:
+            group["lr"] = rate * factor
+        optimizer.step()
+        optimizer.zero_grad()
+        losses.append(loss.item())
+
+    assert run.train().losses == pytest.approx(losses, abs=1e-5)
+    table, words = plain[0].get_input_embeddings().weight, run.model.encoder.words
+    assert len(words.rows) < len(table) / 4
+    torch.testing.assert_close(words(torch.arange(len(table))), table, atol=1e-5, rtol=0)
+    torch.testing.assert_close(run.model.head.classifier.weight, plain[1].weight, atol=1e-5, rtol=0)
+
+
+def test_only_touched_embedding_rows_are_stored(tiny_bert, tmp_path):
+    run = Run("ynat", tiny_bert, size=2)
+    run.model.save(tmp_path)
+    used = {token for row in run.rows for token in run.tokenizer.split(row["title"]).ids} | {0, 2}
+    stored = load_file(tmp_path / "weights.safetensors")
+    assert len(stored["encoder.model.embeddings.word_embeddings.rows"]) == len(used)
+    assert all(
+        len(run.model.encoder.words.pretrained) not in value.shape for value in stored.values()
+    )
+
+
+def test_keeps_the_weights_that_scored_best(tiny_bert):
+    run = Run("ynat", tiny_bert, epochs=2, batch_size=8, checks_per_epoch=2, weight_decay=0.1)
+    scores, snapshots = iter([10.0, 30.0, None, 20.0]), []
+
+    def judge(model):
+        snapshots.append(copy.deepcopy(model.state_dict()))
+        return next(scores)
+
+    history = run.train(judge=judge)
+    assert (list(history.checks), history.kept_step) == ([2, 4, 6, 8], 4)
+    torch.testing.assert_close(run.model.state_dict(), snapshots[1], atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_bf16_stays_close_to_fp32(tiny_bert, task):
+    half = Runtime(torch.device("cpu"), "bf16", 2048)
+    runs = [Run(task, tiny_bert, size=4, epochs=1, max_length=64) for _ in range(2)]
+    assert runs[0].train(half).losses == pytest.approx(runs[1].train().losses, rel=0.05)
+    assert len(runs[0].predict(runs[0].rows, runtime=half)) == 4
+
+
+def test_divergence_stops_the_run(tiny_bert):
+    run = Run("sts", tiny_bert, size=4)
+    run.features[0]["similarity"] = math.inf
+    with pytest.raises(KlueflowError, match="diverged at step 1"):
+        run.train()
+
+
+def test_micro_batches_group_similar_lengths_within_the_limit():
+    features = [{"input_ids": [[0] * length]} for length in (200, 10, 11, 210, 12, 205, 900)]
+    assert sorted(map(sorted, micro_batches(features, 800, "cpu"))) == [[0, 3, 5], [1, 2, 4], [6]]
+
+
+def encoder_for(checkpoint, tokenizer=None):
+    return Encoder(checkpoint, tokenizer or checkpoint / "tokenizer.json", torch.tensor([0]))
+
+
+def test_roberta_has_two_positions_fewer_than_its_config(tmp_path):
+    encoder = encoder_for(save_checkpoint(tmp_path, "klue-roberta"))
+    encoder.check_length(512)
+    assert encoder([{"input_ids": [[5] * 512], "type_ids": [[1] * 512]}]).hidden.shape == (
+        1,
+        512,
+        32,
+    )
+    with pytest.raises(InputError, match="at most 512 tokens"):
+        encoder.check_length(513)
+
+
+def test_missing_weights_are_refused(tiny_bert, tmp_path):
+    folder = shutil.copytree(tiny_bert, tmp_path / "broken")
+    weights = load_file(tiny_bert / "model.safetensors")
+    save_file(
+        {k: v for k, v in weights.items() if "layer.0" not in k}, folder / "model.safetensors"
+    )
+    with pytest.raises(InputError, match="lacks weights"):
+        encoder_for(folder)
+
+
+def test_another_vocabulary_gets_the_right_embeddings(tiny_bert, tmp_path):
+    own = Tokenizer.from_file(str(tiny_bert / "tokenizer.json"))
+    other = Tokenizer.from_str(
+        own.to_str().replace('"가":', "\0").replace('"나":', '"가":').replace("\0", '"나":')
+    )
+    other.add_tokens(["서울에서"])
+    other.save(str(tmp_path / "other.json"))
+    before, after = encoder_for(tiny_bert), encoder_for(tiny_bert, tmp_path / "other.json")
+
+    def vector(encoder, tokenizer, token):
+        return encoder.words(torch.tensor(tokenizer.token_to_id(token)))
+
+    assert (before.moved_tokens, after.moved_tokens) == (0, 3)
+    for token in ("가", "나", "다"):
+        assert vector(after, other, token).equal(vector(before, own, token))
+    mean = (vector(before, own, "서울") + vector(before, own, "##에서")) / 2
+    torch.testing.assert_close(vector(after, other, "서울에서"), mean)

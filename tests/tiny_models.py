@@ -1,0 +1,110 @@
+"""Small random encoders and tokenizers of each family, built from the sample's text."""
+
+import torch
+from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
+from transformers import AutoConfig, AutoModel
+
+from support import SAMPLE
+
+SPECIALS = ["[CLS]", "[PAD]", "[SEP]", "[UNK]", "[MASK]"]
+SIZE = {
+    "hidden_size": 32,
+    "num_hidden_layers": 1,
+    "num_attention_heads": 2,
+    "intermediate_size": 64,
+}
+# Model type, tokenizer kind and configuration.
+FAMILIES = {
+    "bert": ("bert", "wordpiece", SIZE),
+    "roberta": ("roberta", "bytelevel", SIZE | {"max_position_embeddings": 514}),
+    "klue-roberta": (
+        "roberta",
+        "wordpiece",
+        SIZE | {"max_position_embeddings": 514, "type_vocab_size": 1},
+    ),
+    "xlm-roberta": (
+        "xlm-roberta",
+        "unigram",
+        SIZE | {"max_position_embeddings": 514, "type_vocab_size": 1},
+    ),
+    "electra": ("electra", "wordpiece", SIZE | {"embedding_size": 16}),
+    "distilbert": (
+        "distilbert",
+        "wordpiece",
+        {"dim": 32, "n_layers": 1, "n_heads": 2, "hidden_dim": 64},
+    ),
+    "deberta-v2": (
+        "deberta-v2",
+        "unigram",
+        SIZE
+        | {
+            "relative_attention": True,
+            "position_biased_input": False,
+            "pos_att_type": ["p2c", "c2p"],
+        },
+    ),
+    "modernbert": (
+        "modernbert",
+        "bytelevel",
+        SIZE
+        | {
+            "num_hidden_layers": 2,
+            "bos_token_id": 0,
+            "eos_token_id": 2,
+            "cls_token_id": 0,
+            "sep_token_id": 2,
+        },
+    ),
+}
+# Pieces of several characters, so that token edges cross entities and particles.
+PIECES = ["습니다", "에서", "으로", "서울", "했다", "니다", "예약", "시에", "일에", "명이"]
+
+
+def sample_characters():
+    text = "".join(path.read_text("utf-8") for path in SAMPLE.glob("*/*_train.*"))
+    return sorted(character for character in set(text + "@#") if not character.isspace())
+
+
+def numbered(tokens):
+    return {token: index for index, token in enumerate(dict.fromkeys(tokens))}
+
+
+def build_tokenizer(kind):
+    pieces = sample_characters() + PIECES
+    if kind == "wordpiece":
+        vocabulary = numbered(SPECIALS + pieces + [f"##{piece}" for piece in pieces])
+        tokenizer = Tokenizer(models.WordPiece(vocabulary, unk_token="[UNK]"))
+        tokenizer.normalizer = normalizers.BertNormalizer(lowercase=False)
+        tokenizer.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
+        tokenizer.decoder = decoders.WordPiece()
+    elif kind == "unigram":
+        vocabulary = SPECIALS + ["▁"] + pieces + [f"▁{piece}" for piece in pieces[::2]]
+        tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in vocabulary], unk_id=3))
+        tokenizer.normalizer = normalizers.NFKC()
+        tokenizer.pre_tokenizer = pre_tokenizers.Metaspace()
+        tokenizer.decoder = decoders.Metaspace()
+    else:
+        vocabulary = numbered(SPECIALS + sorted(pre_tokenizers.ByteLevel.alphabet()) + ["Ġì", "Ġë"])
+        tokenizer = Tokenizer(models.BPE(vocabulary, merges=[("Ġ", "ì"), ("Ġ", "ë")]))
+        tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+        tokenizer.decoder = decoders.ByteLevel()
+    tokenizer.add_special_tokens(SPECIALS)
+    if kind == "bytelevel":
+        tokenizer.post_processor = processors.RobertaProcessing(
+            ("[SEP]", 2), ("[CLS]", 0), add_prefix_space=False
+        )
+    else:
+        tokenizer.post_processor = processors.BertProcessing(("[SEP]", 2), ("[CLS]", 0))
+    return tokenizer
+
+
+def save_checkpoint(folder, family="bert", **overrides):
+    model_type, kind, options = FAMILIES[family]
+    tokenizer = build_tokenizer(kind)
+    config = AutoConfig.for_model(
+        model_type, vocab_size=tokenizer.get_vocab_size(), pad_token_id=1, **options | overrides
+    )
+    torch.manual_seed(0)
+    AutoModel.from_config(config).save_pretrained(folder)
+    tokenizer.save(str(folder / "tokenizer.json"))
+    return folder
