@@ -19,7 +19,7 @@ CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
     (
         lambda row: row["dataset"] == "sample",
         "These are not KLUE scores: they come from a small model-labelled sample. "
-        "For real ones, run: make run PRESET=cpu",
+        "For real ones, run `make run PRESET=cpu`, or run again after `klueflow preset cpu`.",
     ),
     (
         lambda row: row["dataset"] == "subset",
