@@ -1,5 +1,7 @@
 """The command line behind dvc.yaml and the Snakemake rules."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -18,6 +20,9 @@ def call_stage(stage: str, arguments: list[str]) -> None:
 
 def main(arguments: list[str]) -> int:
     """Takes `STAGE name=value ...` from dvc.yaml, or `--job NAME` from Snakemake."""
+    # Collecting garbage while torch loads, and again at exit, costs every job seconds.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     first, *rest = arguments

@@ -64,6 +64,10 @@ class Scheduler:
             # One task's failure stops that task, not hours of other training.
             self.workflow.execution_settings.keep_going = True
         if self.workflow.local_exec:
+            if self.workflow.scheduling_settings:
+                # With a rate limit, waiting jobs make Snakemake solve its ILP again and again,
+                # which takes a fifth of a core from training.
+                self.workflow.scheduling_settings.max_jobs_per_timespan = None
             for name, limit in self.limits.items():
                 if name not in self.workflow.global_resources:
                     self.workflow.register_resource(name, limit)

@@ -9,7 +9,8 @@ from klueflow.settings.sources import pin_data, pin_pretrained
 from klueflow.sources.pretrained import TOKENIZER_FILES, WEIGHT_FILES
 from klueflow.tasks.spec import load_spec
 
-PACKAGE = Path(__file__).parents[1]
+# The workspace's copy, which is the one that runs.
+PACKAGE = Path("workflow/klueflow")
 RUNTIME_KEYS = ("threads", "precision", "micro_batch_tokens")
 TRAINING_KEYS = (
     *("epochs", "learning_rate", "head_learning_rate", "batch_size", "warmup", "weight_decay"),
