@@ -62,6 +62,7 @@ stages:
       - workflow/klueflow/files.py
       - workflow/klueflow/tables.py
       - workflow/klueflow/user_files.py
+      - workflow/klueflow/hangul.py
       - workflow/klueflow/validation
       - workflow/klueflow/tasks/spec.py
       - workflow/klueflow/tasks/${item.task}/spec.py
@@ -85,6 +86,7 @@ stages:
       - workflow/klueflow/files.py
       - workflow/klueflow/tables.py
       - workflow/klueflow/user_files.py
+      - workflow/klueflow/hangul.py
       - workflow/klueflow/validation
       - workflow/klueflow/tasks/spec.py
       - workflow/klueflow/tasks/${item.task}/spec.py
@@ -258,6 +260,7 @@ stages:
       - workflow/klueflow/files.py
       - workflow/klueflow/tables.py
       - workflow/klueflow/user_files.py
+      - workflow/klueflow/hangul.py
       - workflow/klueflow/scoring
       - workflow/klueflow/tasks/spec.py
       - workflow/klueflow/tasks/${item.task}/spec.py

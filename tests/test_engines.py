@@ -64,10 +64,6 @@ def summary(folder):
     return read_summary(folder / "results/summary.tsv")
 
 
-def append_comment(path):
-    path.write_text(path.read_text("utf-8") + "# edited\n", "utf-8")
-
-
 def fresh(folder, checkpoint):
     tasks = {"ynat": {"epochs": 1, "threads": 2}}
     make_workspace(folder, checkpoint, tasks, models=("a", "b-1.x"))
@@ -167,7 +163,7 @@ def test_a_dry_run_plans_only_what_an_edit_reaches_and_writes_nothing(workspace)
 
 def test_edited_code_reruns_only_what_runs_it(workspace):
     tasks = workspace / "workflow/klueflow/tasks"
-    append_comment(tasks / "ner/head.py")
+    (tasks / "ner/head.py").write_text("# Another task's head.")
     metric = tasks / "ynat/metrics.py"
     metric.write_text(metric.read_text().replace("macro_f1(gold, predicted)", "12.5"))
     assert run(workspace) == {"score@ynat-a-1", "score@ynat-b-1.x-1"}
@@ -226,7 +222,7 @@ def test_damaged_results_are_restored(workspace):
 def test_lost_objects_are_recomputed_with_a_warning(workspace):
     before = content(workspace)
     shutil.rmtree(workspace / ".dvc/cache/files")
-    shutil.rmtree(workspace / "results/scores/ynat/a")
+    shutil.rmtree(workspace / "results/raw/ynat/eval")
     output = call(workspace, *COMMANDS["snakemake"])
-    assert "dvc pull" in output and stages_run(output) == {"score@ynat-a-1"}
+    assert "dvc pull" in output and stages_run(output) == {"download_eval@ynat"}
     assert content(workspace) == before

@@ -1,4 +1,5 @@
 import json
+import unicodedata
 
 import pytest
 
@@ -56,6 +57,20 @@ def test_refuses_malformed_predictions(capsys, tmp_path, task, prediction, cause
     status, reply = score(capsys, tmp_path, task, lines)
     assert status == 2
     assert f"{lines[0]['id']}: " in reply["error"] and cause in reply["error"]
+
+
+@pytest.mark.parametrize(
+    ("task", "answer"),
+    [
+        ("ynat", lambda row: row["label"]),
+        ("wos", lambda row: row["state"]),
+        ("mrc", lambda row: "".join(row["answers"][:1])),
+    ],
+)
+def test_decomposed_hangul_in_predictions_scores_the_same(capsys, tmp_path, task, answer):
+    lines = [{"id": row["id"], "prediction": answer(row)} for row in rows_of(task, "dev")]
+    decomposed = json.loads(unicodedata.normalize("NFD", json.dumps(lines, ensure_ascii=False)))
+    assert set(score(capsys, tmp_path, task, decomposed)[1]["metrics"].values()) == {100}
 
 
 def test_names_a_wrong_encoding(capsys, tmp_path):

@@ -100,6 +100,7 @@ def test_later_layers_win(workspace):
         ("models/a/tasks/ynat/epochs", 1, {"finetune/ynat/a"}),
         ("models/a/tasks/mrc/null_threshold", 1.0, {"align_eval/mrc/a", "predict/mrc/a"}),
         ("models/a/tokenizer/source", "data/local/b", {"tokenizer/a"}),
+        ("tasks/ynat/checks_per_epoch", 4, set()),
         ("models/a/memory_mb", 9000, set()),
         ("tasks/mrc/data/source", "sample", {"download/mrc", "download_eval/mrc"}),
         ("seeds", [1, 2], {"summary"}),
@@ -116,6 +117,12 @@ def test_training_sees_dev_only_when_it_selects_on_dev(workspace):
     assert changed_by(edit_dev) == {"download_eval/ynat"}
     setting("tasks/ynat/select", "dev")()
     assert changed_by(edit_dev) == {"download_eval/ynat", "download/ynat"}
+
+
+def test_a_metric_edit_reaches_only_runs_that_select_by_it(workspace):
+    setting("models/b/tasks/ynat/select", "holdout")()
+    metric = workspace / "workflow/klueflow/tasks/ynat/metrics.py"
+    assert changed_by(lambda: metric.write_text("# edited")) == {"finetune/ynat/b"}
 
 
 @pytest.mark.parametrize("preset", ["quick", "cpu", "paper"])

@@ -1,3 +1,5 @@
+import unicodedata
+
 import pytest
 
 from klueflow.validation.contract import load_contract
@@ -107,6 +109,28 @@ def test_ner_reads_awkward_characters_whole(tmp_path):
     result = check_file("ner", path)
     assert not result.errors
     assert [(row["id"], row["text"], row["tags"]) for row in result.rows] == [("s1", text, tags)]
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_decomposed_file_is_refused_by_name(capsys, tmp_path, task):
+    path = tmp_path / "nfd"
+    path.write_text(
+        unicodedata.normalize("NFD", split_path(task, "dev").read_text("utf-8")), "utf-8"
+    )
+    status, reply = cli_json(capsys, "validate", task, path)
+    assert status == 2 and "(NFD)" in reply["error"]
+
+
+@pytest.mark.parametrize("task", ["ner", "dp"])
+def test_empty_cells_from_a_spreadsheet_change_nothing(tmp_path, task):
+    path = tmp_path / "padded.tsv"
+    path.write_text(split_path(task, "dev").read_text("utf-8").replace("\n", "\t\t\n"), "utf-8")
+    assert check_file(task, path).rows == rows_of(task, "dev")
+
+
+def test_a_stray_blank_line_is_named(tmp_path):
+    (path := tmp_path / "ner.tsv").write_text("## s1\t가나\n가\tO\n\n나\tO\n", "utf-8")
+    assert messages(check_file("ner", path).errors, "line 4 has no `## guid") == ["row 2"]
 
 
 def test_the_suite_warns_about_the_split_as_a_whole(tmp_path):

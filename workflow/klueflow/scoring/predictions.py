@@ -5,6 +5,7 @@ from pathlib import Path
 
 from klueflow.errors import InputError, name_some
 from klueflow.files import Record
+from klueflow.hangul import compose_hangul
 from klueflow.scoring.scorer import Score, load_scorer
 from klueflow.user_files import parse_json, read_user_text
 
@@ -17,7 +18,10 @@ def read_predictions(path: Path) -> list[Record]:
     for number, text in enumerate(read_user_text(path).split("\n"), 1):
         if not text.strip():
             continue
-        line = parse_json(text, path, number)
+        try:
+            line = parse_json(text, path, number)
+        except InputError as error:
+            raise InputError(f"{error}. Predictions are one JSON object per line.") from None
         if not (
             isinstance(line, dict) and isinstance(line.get("id"), str) and "prediction" in line
         ):
@@ -25,8 +29,14 @@ def read_predictions(path: Path) -> list[Record]:
                 f'{path}, line {number}: expected {{"id": "...", "prediction": ...}}, '
                 "one object per line, with the id as text"
             )
-        lines.append(line)
+        lines.append(line | {"prediction": composed(line["prediction"])})
     return lines
+
+
+def composed(prediction: object) -> object:
+    if isinstance(prediction, list):
+        return [compose_hangul(item) if isinstance(item, str) else item for item in prediction]
+    return compose_hangul(prediction) if isinstance(prediction, str) else prediction
 
 
 def score_predictions(task: str, gold: list[Record], lines: list[Record], origin: str) -> Score:

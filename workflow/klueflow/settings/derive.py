@@ -62,6 +62,9 @@ def _by_stage(task: str, settings: Record) -> dict[str, Record]:
             "decoding": decoding,
             "code": _selection_code_hash(task),
         }
+    else:
+        # Unused, so changing it must not retrain.
+        training["checks_per_epoch"] = 1
     return {
         "align": encoding | picked("max_length", "max_train", "select", "holdout_share"),
         "align_eval": options | picked("max_length", "max_eval"),
@@ -74,4 +77,5 @@ def _selection_code_hash(task: str) -> str:
     """Only a run that selects a checkpoint decodes and scores, so only it depends on that code."""
     folders = (PACKAGE / "scoring", PACKAGE / "tokenization", PACKAGE / "tasks" / task)
     paths = [path for folder in folders for path in folder.glob("*.py") if path.name != "data.py"]
+    paths.append(PACKAGE / "hangul.py")
     return value_sha256({p.relative_to(PACKAGE).as_posix(): file_sha256(p) for p in paths})

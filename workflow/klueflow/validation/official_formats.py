@@ -32,18 +32,26 @@ class Block:
 
 
 def tsv_blocks(path: Path, width: int) -> Iterator[Block]:
-    """Quotes and `#` are data. Only `## ` starts a comment, and the last one is the header."""
+    """Quotes and `#` are data. `## ` starts a comment, or a header if an id and a tab follow."""
     block = Block(None, "")
     for number, line in enumerate([*read_user_text(path).split("\n"), ""], 1):
         is_comment = line.startswith("## ")
         if is_comment or not line.strip():
             # A header is kept without rows, so that a lost sentence is reported.
-            if block.rows or block.faults or (block.id and not is_comment):
+            if block.rows or block.faults or block.id:
                 yield block
-            name, tab, header = line[3:].partition("\t")
-            is_header = is_comment and tab and " " not in name.strip()
-            block = Block(name.strip(), header) if is_header else Block(None, "")
-        elif len(cells := line.split("\t")) == width:
-            block.rows.append(cells)
+            name, _, header = line[3:].partition("\t")
+            is_header = is_comment and header.strip() and " " not in name.strip()
+            block = Block(name.strip(), header.rstrip("\t")) if is_header else Block(None, "")
+            continue
+        if not (block.id or block.rows or block.faults):
+            block.faults.append(
+                f"line {number} has no `## guid<TAB>sentence` header above it. "
+                "A blank line ends a sentence."
+            )
+        cells = line.split("\t")
+        # Spreadsheets pad rows with empty cells.
+        if len(cells) >= width and not any(cells[width:]):
+            block.rows.append(cells[:width])
         else:
             block.faults.append(f"line {number} has {len(cells)} tab-separated cells, not {width}")

@@ -12,6 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from klueflow.errors import InputError
 from klueflow.files import Record, file_sha256
+from klueflow.hangul import DECOMPOSED_SYLLABLE
 from klueflow.tasks.spec import load_spec
 from klueflow.validation.contract import DataContract, RowRule, Text, load_contract
 from klueflow.validation.findings import Finding, Validation
@@ -122,5 +123,7 @@ def check_file(task: str, path: Path, published: bool = False) -> Validation:
     rows = read_rows(contract, path)
     if not rows:
         raise InputError(f"{path}: has no rows")
+    if 2 * sum(DECOMPOSED_SYLLABLE.search(str(row)) is not None for row in rows) > len(rows):
+        raise InputError(f"{path}: its Hangul is decomposed into jamo (NFD). Convert it to NFC.")
     official = file_sha256(path) in {file.sha256 for file in load_spec(task).splits.values()}
     return check_rows(contract, rows, published or official)

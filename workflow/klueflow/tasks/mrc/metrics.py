@@ -3,6 +3,7 @@ from difflib import SequenceMatcher
 from statistics import fmean
 
 from klueflow.files import Record
+from klueflow.hangul import compose_hangul
 from klueflow.scoring.measures import f1
 from klueflow.scoring.scorer import Score, Scorer
 
@@ -16,7 +17,7 @@ def fault(row: Record, line: Record) -> str | None:
 
 
 def normalized(text: str) -> str:
-    return " ".join(text.lower().translate(WITHOUT_PUNCTUATION).split())
+    return " ".join(compose_hangul(text).lower().translate(WITHOUT_PUNCTUATION).split())
 
 
 def rouge_w(gold: str, predicted: str) -> float:

@@ -16,7 +16,7 @@ CONJOINING_JAMO = re.compile("[\u1100-\u11ff]")
 
 def to_row(name: str | None, header: str, characters: list[str], tags: list[str]) -> Record:
     faults = [
-        f"character {number} is {cell!r}, not one character (is the text decomposed, as NFD?)"
+        f"character {number} is {cell!r}, not one character"
         for number, cell in enumerate(characters, 1)
         if len(cell) != 1
     ]

@@ -1,6 +1,7 @@
 from statistics import fmean
 
 from klueflow.files import Record
+from klueflow.hangul import compose_hangul
 from klueflow.scoring.measures import accuracy, f1
 from klueflow.scoring.scorer import Score, Scorer
 
@@ -14,8 +15,8 @@ def fault(row: Record, line: Record) -> str | None:
 
 
 def score(rows: list[Record], lines: list[Record]) -> Score:
-    gold = [set(row["state"]) for row in rows]
-    predicted = [set(line["prediction"]) for line in lines]
+    gold = [set(map(compose_hangul, row["state"])) for row in rows]
+    predicted = [set(map(compose_hangul, line["prediction"])) for line in lines]
     slot_f1 = fmean(
         f1(len(a & b), len(a), len(b)) if a or b else 100.0
         for a, b in zip(gold, predicted, strict=True)
