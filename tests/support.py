@@ -20,6 +20,10 @@ from klueflow.workspace import init_workspace
 ROOT = Path(__file__).parents[1]
 SAMPLE = ROOT / "data/sample"
 SHARED = ROOT.parent / "shared"
+MINILM = (
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+)
 TASKS = ["ynat", "sts", "nli", "ner", "re", "dp", "mrc", "wos"]
 
 

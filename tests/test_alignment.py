@@ -14,7 +14,7 @@ from klueflow.tasks.re.align import mark_entities
 from klueflow.tokenization.aligner import aligner_class
 from klueflow.tokenization.offsets import OffsetTokenizer
 from klueflow.tokenization.sampling import hold_out, sample_rows
-from support import TASKS, rows_of, settings_for
+from support import MINILM, TASKS, rows_of, settings_for
 from tiny_models import build_tokenizer
 
 # Unknown syllables, both kinds of jamo, emoji, text that NFKC lengthens, and invisible characters.
@@ -25,10 +25,7 @@ WORD = st.lists(
 ).map("".join)
 WORDS = st.lists(WORD, min_size=1, max_size=25)
 HUB_TOKENIZERS = {
-    "minilm": (
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
-    ),
+    "minilm": MINILM,
     "mbert": (
         "google-bert/bert-base-multilingual-cased",
         "3f076fdb1ab68d5b2880cb87a0886f315b8146f8",

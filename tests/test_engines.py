@@ -95,6 +95,7 @@ def test_snakemake_leaves_dvc_a_complete_record(workspace):
     for_git = call(
         workspace, "git", "ls-files", "--others", "--exclude-standard", "results"
     ).split()
+    assert not [path for path in for_git if "/." in path]
     assert {path.split("/")[1] for path in for_git} == {"scores", "manifests", "summary.tsv"}
 
 
@@ -137,6 +138,15 @@ def test_changed_dev_data_retrains_nothing(workspace, engine):
     assert "rule finetune" not in output
     assert {row["n"] for row in summary(workspace)} == {"34"}
     assert_both_engines_are_done(workspace)
+
+
+def test_snakemake_sees_an_edit_that_keeps_size_and_timestamp(workspace):
+    assert_both_engines_are_done(workspace)
+    path = workspace / YNAT_DEV
+    before = path.stat()
+    path.write_bytes(path.read_bytes().replace('"정치"'.encode(), '"경제"'.encode(), 1))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert "rule validate_eval" in call(workspace, "snakemake", "--dry-run")
 
 
 def test_touch_changes_nothing(workspace):
@@ -219,10 +229,11 @@ def test_damaged_results_are_restored(workspace):
     assert content(workspace) == before
 
 
-def test_lost_objects_are_recomputed_with_a_warning(workspace):
+@either_engine
+def test_lost_objects_are_recomputed_with_a_warning(workspace, engine):
     before = content(workspace)
     shutil.rmtree(workspace / ".dvc/cache/files")
     shutil.rmtree(workspace / "results/raw/ynat/eval")
-    output = call(workspace, *COMMANDS["snakemake"])
+    output = call(workspace, *COMMANDS[engine])
     assert "dvc pull" in output and stages_run(output) == {"download_eval@ynat"}
     assert content(workspace) == before

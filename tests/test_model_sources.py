@@ -8,7 +8,7 @@ from tokenizers import Tokenizer
 from klueflow.errors import InputError
 from klueflow.files import read_manifest, write_document
 from klueflow.stages import checkpoint, tokenizer
-from support import edit_json, write_json
+from support import MINILM, edit_json, write_json
 
 
 @pytest.fixture
@@ -46,6 +46,19 @@ def test_tokenizer_and_checkpoint_are_hashed_apart(folder):
     third = hashes()
     assert first[0] != second[0] == third[0]
     assert first[1] == second[1] != third[1]
+
+
+def test_a_hub_tokenizer_is_fetched_by_commit_without_the_weights(tmp_path):
+    write_document(tmp_path / "settings.json", {"source": MINILM[0], "revision": MINILM[1]})
+    tokenizer.run(tmp_path / "settings.json", tmp_path / "out.json", tmp_path / "manifest.json")
+    (manifest,) = read_manifest(tmp_path / "manifest.json")
+    assert set(manifest["files"]) == {"tokenizer.json", "tokenizer_config.json"}
+    assert manifest["revision"] == MINILM[1]
+    assert Tokenizer.from_file(str(tmp_path / "out.json")).encode("한국어").tokens == [
+        "<s>",
+        "▁한국어",
+        "</s>",
+    ]
 
 
 def test_an_edited_normalizer_takes_effect(folder):

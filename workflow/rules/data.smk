@@ -4,6 +4,7 @@ rule download:
     params: stage=stages.stage_name
     log: "results/logs/download/{task}.log"
     resources: **stages.light
+    priority: 1
     shell: JOB
 
 
@@ -13,6 +14,7 @@ rule download_eval:
     params: stage=stages.stage_name
     log: "results/logs/download_eval/{task}.log"
     resources: **stages.light
+    priority: 1
     shell: JOB
 
 
@@ -22,6 +24,7 @@ rule validate:
     params: stage=stages.stage_name
     log: "results/logs/validate/{task}.log"
     resources: **stages.light
+    priority: 1
     shell: JOB
 
 
@@ -31,4 +34,5 @@ rule validate_eval:
     params: stage=stages.stage_name
     log: "results/logs/validate_eval/{task}.log"
     resources: **stages.light
+    priority: 1
     shell: JOB

@@ -4,6 +4,7 @@ rule tokenizer:
     params: stage=stages.stage_name
     log: "results/logs/tokenizer/{model}.log"
     resources: **stages.light
+    priority: 1
     shell: JOB
 
 
@@ -13,6 +14,7 @@ rule checkpoint:
     params: stage=stages.stage_name
     log: "results/logs/checkpoint/{model}.log"
     resources: **stages.light
+    priority: 1
     shell: JOB
 
 
@@ -22,6 +24,7 @@ rule align:
     params: stage=stages.stage_name
     log: "results/logs/align/{task}/{model}.log"
     resources: **stages.light
+    priority: 1
     shell: JOB
 
 
@@ -31,9 +34,11 @@ rule align_eval:
     params: stage=stages.stage_name
     log: "results/logs/align_eval/{task}/{model}.log"
     resources: **stages.light
+    priority: 1
     shell: JOB
 
 
+# Every other rule goes first, so that bad data is reported before hours of training.
 rule finetune:
     input: stages.inputs("finetune")
     output: stages.outputs("finetune")
@@ -49,4 +54,5 @@ rule predict:
     params: stage=stages.stage_name
     log: "results/logs/predict/{task}/{model}/{seed}.log"
     resources: **stages.heavy
+    priority: 1
     shell: JOB

@@ -4,6 +4,7 @@ rule score:
     params: stage=stages.stage_name
     log: "results/logs/score/{task}/{model}/{seed}.log"
     resources: **stages.light
+    priority: 1
     shell: JOB
 
 
@@ -13,4 +14,5 @@ rule summary:
     params: stage=stages.stage_name
     log: "results/logs/summary.log"
     resources: **stages.light
+    priority: 1
     shell: JOB

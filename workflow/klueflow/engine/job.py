@@ -12,7 +12,7 @@ from dvc.stage import PipelineStage
 from klueflow.engine.cleanup import prune, remove, remove_summary
 from klueflow.engine.lockfile import secure_locked_results
 from klueflow.engine.pipeline import SETTINGS_STAGE, SUMMARY_STAGE, Pipeline, open_repo
-from klueflow.engine.receipts import input_key, restore, store
+from klueflow.engine.receipts import cached_result, input_key, store
 from klueflow.errors import KlueflowError
 from klueflow.files import Record
 
@@ -48,13 +48,19 @@ def run_for_dvc(name: str, work: Callable[[], None]) -> None:
     if name == SETTINGS_STAGE:
         # Every change to settings, code or local files passes here first.
         secure_locked_results(repo)
-    run_watched(repo, name, snapshot(repo, name)[1], work)
+    _, inputs = snapshot(repo, name)
+    if name not in (SETTINGS_STAGE, SUMMARY_STAGE):
+        # For its warning: DVC recomputes lost results without a word.
+        cached_result(repo, name, inputs)
+    run_watched(repo, name, inputs, work)
 
 
 def run_for_snakemake(name: str, may_restore: bool = True) -> None:
     repo = open_repo()
     stage, inputs = snapshot(repo, name)
-    if may_restore and restore(repo, name, inputs):
+    if may_restore and (cached := cached_result(repo, name, inputs)):
+        for out in cached.outs:
+            out.checkout(force=True)
         print(f"{name}: restored from the DVC cache")
         return
 

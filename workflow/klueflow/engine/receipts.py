@@ -77,18 +77,17 @@ def store(repo: Repo, stage: PipelineStage) -> None:
     secure(repo, to_single_stage_lockfile(stage))
 
 
-def restore(repo: Repo, name: str, inputs: Record) -> bool:
+def cached_result(repo: Repo, name: str, inputs: Record) -> PipelineStage | None:
+    """The stage as it was last computed from these inputs. Warns if its objects are gone."""
     found = receipts_for(repo, inputs)
     for entry in found:
         cached = repo.stage_cache._create_stage(entry)
         if cached.outs_cached():
-            for out in cached.outs:
-                out.checkout(force=True)
-            return True
+            return cached
     if found:
         print(
             f"warning: {name} was computed before, but its outputs are not in the cache. "
             "Recomputing it; if a remote has them, stop and run `dvc pull`.",
             file=sys.stderr,
         )
-    return False
+    return None

@@ -123,7 +123,8 @@ def check_file(task: str, path: Path, published: bool = False) -> Validation:
     rows = read_rows(contract, path)
     if not rows:
         raise InputError(f"{path}: has no rows")
-    if 2 * sum(DECOMPOSED_SYLLABLE.search(str(row)) is not None for row in rows) > len(rows):
+    texts = (str([row.get(name) for name in contract.inputs]) for row in rows)
+    if 2 * sum(DECOMPOSED_SYLLABLE.search(text) is not None for text in texts) > len(rows):
         raise InputError(f"{path}: its Hangul is decomposed into jamo (NFD). Convert it to NFC.")
     official = file_sha256(path) in {file.sha256 for file in load_spec(task).splits.values()}
     return check_rows(contract, rows, published or official)

@@ -1,0 +1,30 @@
+"""The best reachable scores for each tokenizer.json given, at the official recipe's lengths.
+
+Run it in a workspace that has validated data.
+"""
+
+import sys
+from pathlib import Path
+
+from klueflow.scoring.predictions import score_predictions
+from klueflow.settings.schema import task_settings_model
+from klueflow.tables import read_table
+from klueflow.tasks.spec import load_spec
+from klueflow.tokenization.aligner import aligner_class
+from klueflow.tokenization.offsets import OffsetTokenizer
+
+
+def ceilings(task: str, tokenizer: OffsetTokenizer) -> dict[str, float | None]:
+    train = read_table(Path(f"results/data/{task}/train/train.parquet"))
+    dev = read_table(Path(f"results/data/{task}/eval/dev.parquet"))
+    settings = task_settings_model(task)(**load_spec(task).recipe).model_dump()
+    kind = aligner_class(task)
+    aligner = kind(settings, kind.build_vocabulary(train, settings))
+    best = aligner.best_reachable(dev, aligner.encode_all(dev, tokenizer))
+    return score_predictions(task, dev, best, task).metrics
+
+
+if __name__ == "__main__":
+    for path in sys.argv[1:]:
+        for task in ("ner", "dp", "mrc", "wos"):
+            print(path, task, ceilings(task, OffsetTokenizer(Path(path))), flush=True)
