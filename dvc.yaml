@@ -52,10 +52,14 @@ stages:
     matrix: *per_task
     cmd: >-
       python3 workflow/run.py validate task=${item.task}
+      settings=results/settings/validate/${item.task}.json
       raw=results/raw/${item.task}/train
       downloaded=results/manifests/download/${item.task}.json
       out=results/data/${item.task}/train
+      docs=results/data_docs/${item.task}/train
+      manifest=results/manifests/validate/${item.task}.json
     deps:
+      - results/settings/validate/${item.task}.json
       - results/raw/${item.task}/train
       - results/manifests/download/${item.task}.json
       - workflow/klueflow/stages/validate.py
@@ -63,43 +67,87 @@ stages:
       - workflow/klueflow/tables.py
       - workflow/klueflow/user_files.py
       - workflow/klueflow/hangul.py
+      - workflow/klueflow/names.py
+      - workflow/klueflow/spreadsheets
       - workflow/klueflow/validation
       - workflow/klueflow/tasks/spec.py
       - workflow/klueflow/tasks/${item.task}/spec.py
       - workflow/klueflow/tasks/${item.task}/data.py
     outs:
       - results/data/${item.task}/train
+      - results/data_docs/${item.task}/train
+    metrics:
+      - results/manifests/validate/${item.task}.json: {cache: false}
 
   validate_eval:
     matrix: *per_task
     cmd: >-
-      python3 workflow/run.py validate_eval task=${item.task}
+      python3 workflow/run.py validate task=${item.task}
+      settings=results/settings/validate_eval/${item.task}.json
       raw=results/raw/${item.task}/eval
       downloaded=results/manifests/download_eval/${item.task}.json
-      raw_train=results/raw/${item.task}/train
       out=results/data/${item.task}/eval
+      docs=results/data_docs/${item.task}/eval
+      manifest=results/manifests/validate_eval/${item.task}.json
     deps:
+      - results/settings/validate_eval/${item.task}.json
       - results/raw/${item.task}/eval
       - results/manifests/download_eval/${item.task}.json
-      - results/raw/${item.task}/train
-      - workflow/klueflow/stages/validate_eval.py
+      - workflow/klueflow/stages/validate.py
       - workflow/klueflow/files.py
       - workflow/klueflow/tables.py
       - workflow/klueflow/user_files.py
       - workflow/klueflow/hangul.py
+      - workflow/klueflow/names.py
+      - workflow/klueflow/spreadsheets
       - workflow/klueflow/validation
       - workflow/klueflow/tasks/spec.py
       - workflow/klueflow/tasks/${item.task}/spec.py
       - workflow/klueflow/tasks/${item.task}/data.py
     outs:
       - results/data/${item.task}/eval
+      - results/data_docs/${item.task}/eval
+    metrics:
+      - results/manifests/validate_eval/${item.task}.json: {cache: false}
+
+  quality:
+    matrix: *per_task
+    cmd: >-
+      python3 workflow/run.py quality task=${item.task}
+      settings=results/settings/quality/${item.task}.json
+      train=results/data/${item.task}/train
+      evaluation=results/data/${item.task}/eval
+      overlap=results/overlap/${item.task}.json
+      queue=results/review/${item.task}.csv
+      out=results/metrics/quality/${item.task}.json
+    deps:
+      - results/settings/quality/${item.task}.json
+      - results/data/${item.task}/train
+      - results/data/${item.task}/eval
+      - workflow/klueflow/stages/quality.py
+      - workflow/klueflow/files.py
+      - workflow/klueflow/tables.py
+      - workflow/klueflow/user_files.py
+      - workflow/klueflow/hangul.py
+      - workflow/klueflow/names.py
+      - workflow/klueflow/spreadsheets
+      - workflow/klueflow/validation
+      - workflow/klueflow/quality
+      - workflow/klueflow/tasks/spec.py
+      - workflow/klueflow/tasks/${item.task}/spec.py
+      - workflow/klueflow/tasks/${item.task}/data.py
+    outs:
+      - results/overlap/${item.task}.json
+      - results/review/${item.task}.csv
+    metrics:
+      - results/metrics/quality/${item.task}.json: {cache: false}
 
   tokenizer:
     matrix: &per_model {model: "${models}"}
     cmd: >-
       python3 workflow/run.py tokenizer
       settings=results/settings/tokenizer/${item.model}.json
-      out=results/tokenizers/${item.model}/tokenizer.json
+      out=results/tokenizers/${item.model}
       manifest=results/manifests/tokenizer/${item.model}.json
     deps:
       - results/settings/tokenizer/${item.model}.json
@@ -109,8 +157,9 @@ stages:
       - workflow/klueflow/sources/local.py
       - workflow/klueflow/sources/pretrained.py
       - workflow/klueflow/sources/effective_tokenizer.py
+      - workflow/klueflow/sources/tokenizer_options.py
     outs:
-      - results/tokenizers/${item.model}/tokenizer.json
+      - results/tokenizers/${item.model}
     metrics:
       - results/manifests/tokenizer/${item.model}.json: {cache: false}
 
@@ -129,6 +178,7 @@ stages:
       - workflow/klueflow/sources/local.py
       - workflow/klueflow/sources/pretrained.py
       - workflow/klueflow/sources/effective_tokenizer.py
+      - workflow/klueflow/sources/tokenizer_options.py
     outs:
       - results/checkpoints/${item.model}
     metrics:
@@ -140,22 +190,26 @@ stages:
       python3 workflow/run.py align task=${item.task}
       settings=results/settings/align/${item.task}/${item.model}.json
       data=results/data/${item.task}/train
-      tokenizer=results/tokenizers/${item.model}/tokenizer.json
+      tokenizer=results/tokenizers/${item.model}
       out=results/aligned/${item.task}/${item.model}/train
+      task_tokenizer=results/task_tokenizers/${item.task}/${item.model}
       manifest=results/manifests/align/${item.task}/${item.model}.json
     deps:
       - results/settings/align/${item.task}/${item.model}.json
       - results/data/${item.task}/train
-      - results/tokenizers/${item.model}/tokenizer.json
+      - results/tokenizers/${item.model}
       - workflow/klueflow/stages/align.py
       - workflow/klueflow/files.py
       - workflow/klueflow/tables.py
+      - workflow/klueflow/hangul.py
+      - workflow/klueflow/vocabularies.py
       - workflow/klueflow/tokenization
       - workflow/klueflow/tasks/spec.py
       - workflow/klueflow/tasks/${item.task}/spec.py
       - workflow/klueflow/tasks/${item.task}/align.py
     outs:
       - results/aligned/${item.task}/${item.model}/train
+      - results/task_tokenizers/${item.task}/${item.model}
     metrics:
       - results/manifests/align/${item.task}/${item.model}.json: {cache: false}
 
@@ -165,7 +219,7 @@ stages:
       python3 workflow/run.py align_eval task=${item.task}
       settings=results/settings/align_eval/${item.task}/${item.model}.json
       data=results/data/${item.task}/eval
-      tokenizer=results/tokenizers/${item.model}/tokenizer.json
+      tokenizer=results/task_tokenizers/${item.task}/${item.model}
       vocabulary=results/aligned/${item.task}/${item.model}/train/vocabulary.json
       out=results/aligned/${item.task}/${item.model}/eval
       gold=results/gold/${item.task}/${item.model}
@@ -173,11 +227,13 @@ stages:
     deps:
       - results/settings/align_eval/${item.task}/${item.model}.json
       - results/data/${item.task}/eval
-      - results/tokenizers/${item.model}/tokenizer.json
+      - results/task_tokenizers/${item.task}/${item.model}
       - results/aligned/${item.task}/${item.model}/train/vocabulary.json
       - workflow/klueflow/stages/align_eval.py
       - workflow/klueflow/files.py
       - workflow/klueflow/tables.py
+      - workflow/klueflow/hangul.py
+      - workflow/klueflow/vocabularies.py
       - workflow/klueflow/tokenization
       - workflow/klueflow/tasks/spec.py
       - workflow/klueflow/tasks/${item.task}/spec.py
@@ -188,6 +244,32 @@ stages:
     metrics:
       - results/manifests/align_eval/${item.task}/${item.model}.json: {cache: false}
 
+  alignment_report:
+    matrix: *per_pair
+    cmd: >-
+      python3 workflow/run.py alignment_report task=${item.task}
+      train=results/manifests/align/${item.task}/${item.model}.json
+      evaluation=results/manifests/align_eval/${item.task}/${item.model}.json
+      gold=results/gold/${item.task}/${item.model}
+      out=results/metrics/alignment/${item.task}/${item.model}.json
+    deps:
+      - results/settings/alignment_report/${item.task}/${item.model}.json
+      - results/manifests/align/${item.task}/${item.model}.json
+      - results/manifests/align_eval/${item.task}/${item.model}.json
+      - results/gold/${item.task}/${item.model}
+      - workflow/klueflow/stages/alignment_report.py
+      - workflow/klueflow/files.py
+      - workflow/klueflow/tables.py
+      - workflow/klueflow/user_files.py
+      - workflow/klueflow/hangul.py
+      - workflow/klueflow/names.py
+      - workflow/klueflow/scoring
+      - workflow/klueflow/tasks/spec.py
+      - workflow/klueflow/tasks/${item.task}/spec.py
+      - workflow/klueflow/tasks/${item.task}/metrics.py
+    metrics:
+      - results/metrics/alignment/${item.task}/${item.model}.json: {cache: false}
+
   finetune:
     matrix: &per_run {task: "${tasks}", model: "${models}", seed: "${seeds}"}
     cmd: >-
@@ -195,7 +277,7 @@ stages:
       settings=results/settings/finetune/${item.task}/${item.model}.json
       aligned=results/aligned/${item.task}/${item.model}/train
       checkpoint=results/checkpoints/${item.model}
-      tokenizer=results/tokenizers/${item.model}/tokenizer.json
+      tokenizer=results/task_tokenizers/${item.task}/${item.model}
       out=results/models/${item.task}/${item.model}/${item.seed}
       curve=results/curves/${item.task}/${item.model}/${item.seed}.tsv
       manifest=results/manifests/finetune/${item.task}/${item.model}/${item.seed}.json
@@ -203,10 +285,11 @@ stages:
       - results/settings/finetune/${item.task}/${item.model}.json
       - results/aligned/${item.task}/${item.model}/train
       - results/checkpoints/${item.model}
-      - results/tokenizers/${item.model}/tokenizer.json
+      - results/task_tokenizers/${item.task}/${item.model}
       - workflow/klueflow/stages/finetune.py
       - workflow/klueflow/files.py
       - workflow/klueflow/tables.py
+      - workflow/klueflow/vocabularies.py
       - workflow/klueflow/training
       - workflow/klueflow/tasks/${item.task}/head.py
     outs:
@@ -225,7 +308,7 @@ stages:
       vocabulary=results/aligned/${item.task}/${item.model}/train/vocabulary.json
       model=results/models/${item.task}/${item.model}/${item.seed}
       checkpoint=results/checkpoints/${item.model}
-      tokenizer=results/tokenizers/${item.model}/tokenizer.json
+      tokenizer=results/task_tokenizers/${item.task}/${item.model}
       out=results/predictions/${item.task}/${item.model}/${item.seed}
     deps:
       - results/settings/predict/${item.task}/${item.model}.json
@@ -233,10 +316,12 @@ stages:
       - results/aligned/${item.task}/${item.model}/train/vocabulary.json
       - results/models/${item.task}/${item.model}/${item.seed}
       - results/checkpoints/${item.model}
-      - results/tokenizers/${item.model}/tokenizer.json
+      - results/task_tokenizers/${item.task}/${item.model}
       - workflow/klueflow/stages/predict.py
       - workflow/klueflow/files.py
       - workflow/klueflow/tables.py
+      - workflow/klueflow/hangul.py
+      - workflow/klueflow/vocabularies.py
       - workflow/klueflow/tokenization
       - workflow/klueflow/tasks/spec.py
       - workflow/klueflow/tasks/${item.task}/spec.py
@@ -250,10 +335,14 @@ stages:
     matrix: *per_run
     cmd: >-
       python3 workflow/run.py score task=${item.task}
+      settings=results/settings/score/${item.task}/${item.model}.json
       gold=results/gold/${item.task}/${item.model}
       predictions=results/predictions/${item.task}/${item.model}/${item.seed}
+      overlap=results/overlap/${item.task}.json
       out=results/scores/${item.task}/${item.model}/${item.seed}
     deps:
+      - results/settings/score/${item.task}/${item.model}.json
+      - results/overlap/${item.task}.json
       - results/gold/${item.task}/${item.model}
       - results/predictions/${item.task}/${item.model}/${item.seed}
       - workflow/klueflow/stages/score.py
@@ -261,6 +350,7 @@ stages:
       - workflow/klueflow/tables.py
       - workflow/klueflow/user_files.py
       - workflow/klueflow/hangul.py
+      - workflow/klueflow/names.py
       - workflow/klueflow/scoring
       - workflow/klueflow/tasks/spec.py
       - workflow/klueflow/tasks/${item.task}/spec.py
@@ -274,11 +364,13 @@ stages:
       settings=results/settings/summary.json
       scores=results/scores
       manifests=results/manifests
+      metrics=results/metrics
       out=results/summary.tsv
     deps:
       - results/settings/summary.json
       - results/scores
       - results/manifests
+      - results/metrics
       - workflow/klueflow/stages/summary.py
       - workflow/klueflow/files.py
       - workflow/klueflow/report

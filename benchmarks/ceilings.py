@@ -17,7 +17,9 @@ from klueflow.tokenization.offsets import OffsetTokenizer
 def ceilings(task: str, tokenizer: OffsetTokenizer) -> dict[str, float | None]:
     train = read_table(Path(f"results/data/{task}/train/train.parquet"))
     dev = read_table(Path(f"results/data/{task}/eval/dev.parquet"))
-    settings = task_settings_model(task)(**load_spec(task).recipe).model_dump()
+    spec = load_spec(task)
+    settings = task_settings_model(task)(**spec.recipe).model_dump()
+    settings["labels"] = spec.label_values(spec.labels)
     kind = aligner_class(task)
     aligner = kind(settings, kind.build_vocabulary(train, settings))
     best = aligner.best_reachable(dev, aligner.encode_all(dev, tokenizer))

@@ -33,6 +33,7 @@ def fit(task: str, name: str, epochs: int) -> None:
     changes = {"epochs": epochs, "batch_size": 4, "learning_rate": 1e-4, "warmup": 0.1}
     changes |= {"max_length": 64} if task == "wos" else {}
     settings = task_settings_model(task)(**{**spec.recipe, **changes}).model_dump()
+    settings["labels"] = spec.label_values(spec.labels)
     path = Path(f"results/tokenizers/{name}/tokenizer.json")
     kind, tokenizer = aligner_class(task), OffsetTokenizer(path)
     aligner = kind(settings, kind.build_vocabulary(rows, settings))

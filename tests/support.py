@@ -15,6 +15,7 @@ from klueflow.report.summary import read_summary
 from klueflow.settings.schema import task_settings_model
 from klueflow.tasks.spec import load_spec
 from klueflow.validation.contract import load_contract
+from klueflow.validation.reading import read_rows
 from klueflow.workspace import init_workspace
 
 ROOT = Path(__file__).parents[1]
@@ -25,6 +26,7 @@ MINILM = (
     "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 )
 TASKS = ["ynat", "sts", "nli", "ner", "re", "dp", "mrc", "wos"]
+ALL_TASKS = [*TASKS, "korquad"]
 
 
 def split_path(task, split, folder=SAMPLE):
@@ -32,11 +34,19 @@ def split_path(task, split, folder=SAMPLE):
 
 
 def rows_of(task, split, folder=SAMPLE):
-    return list(load_contract(task).read(split_path(task, split, folder)))
+    return read_rows(task, split_path(task, split, folder))
 
 
 def settings_for(task, **changes):
-    return task_settings_model(task)(**load_spec(task).recipe | changes).model_dump()
+    spec = load_spec(task)
+    settings = task_settings_model(task)(**spec.recipe | changes).model_dump()
+    return settings | {"labels": spec.label_values(spec.labels)}
+
+
+def stored(task, rows, without=()):
+    """The columns that the pipeline keeps."""
+    names = load_contract(task).stored_columns().keys() - set(without)
+    return [{name: row[name] for name in names} for row in rows]
 
 
 def write_json(path, content):

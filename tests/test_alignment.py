@@ -1,15 +1,17 @@
 import itertools
+from importlib.metadata import version
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from klueflow.files import write_document
 from klueflow.scoring.predictions import score_predictions
 from klueflow.sources.effective_tokenizer import write_effective_tokenizer
 from klueflow.tasks.dp.align import best_tree
 from klueflow.tasks.ner.align import best_valid_tags
-from klueflow.tasks.ner.spec import TAGS
+from klueflow.tasks.ner.spec import ENTITY_TYPES, tags_of
 from klueflow.tasks.re.align import mark_entities
 from klueflow.tokenization.aligner import aligner_class
 from klueflow.tokenization.offsets import OffsetTokenizer
@@ -17,6 +19,7 @@ from klueflow.tokenization.sampling import hold_out, sample_rows
 from support import MINILM, TASKS, rows_of, settings_for
 from tiny_models import build_tokenizer
 
+TAGS = tags_of(ENTITY_TYPES)
 # Unknown syllables, both kinds of jamo, emoji, text that NFKC lengthens, and invisible characters.
 WORD = st.lists(
     st.sampled_from([*"서울에서가뷁ㅋ\u110f😀㈜…a1#\u200b\ufe0f\xad", "습니다", "[SEP]"]),
@@ -33,10 +36,14 @@ HUB_TOKENIZERS = {
 }
 
 
-@pytest.fixture(scope="module", params=["wordpiece", "unigram", "bytelevel"])
+@pytest.fixture(scope="module", params=["wordpiece", "unigram", "bytelevel", "unigram+kiwi"])
 def tokenizer(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("tokenizer") / "tokenizer.json"
-    build_tokenizer(request.param).save(str(path))
+    kind, _, morphemes = request.param.partition("+")
+    build_tokenizer(kind).save(str(path))
+    if morphemes:
+        options = {"morphemes": {"kiwipiepy": version("kiwipiepy")}, "added_tokens": []}
+        write_document(path.with_name("options.json"), options)
     return OffsetTokenizer(path)
 
 
@@ -61,6 +68,7 @@ def test_gold_survives_even_the_shortest_length(tokenizer, task):
     assert min(score_predictions(task, rows, best, "").metrics.values()) == pytest.approx(100)
 
 
+@pytest.mark.parametrize("tokenizer", ["wordpiece", "unigram", "bytelevel"], indirect=True)
 def test_a_pair_is_built_as_the_tokenizer_would(tokenizer):
     (feature,), _ = aligned("nli", tokenizer, rows := rows_of("nli", "dev")[:1], max_length=510)
     expected = tokenizer._tokenizer.encode(rows[0]["premise"], rows[0]["hypothesis"])
@@ -197,7 +205,7 @@ def test_ner_decoding_never_starts_an_entity_with_i():
     scores = np.full((2, len(TAGS)), -9.0)
     scores[0, [TAGS.index("O"), TAGS.index("B-LC")]] = -0.5, -1.0
     scores[1, TAGS.index("I-LC")] = 0
-    assert best_valid_tags(scores) == ["B-LC", "I-LC"]
+    assert best_valid_tags(scores, TAGS) == ["B-LC", "I-LC"]
 
 
 def test_samples_are_fixed_random_and_nested():

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
+from klueflow.settings.derive import TASK_PARTS
 from support import ROOT, TASKS
 
 WORKFLOW = ROOT / "workflow"
@@ -71,10 +72,17 @@ def test_a_stage_lists_the_code_it_runs_and_no_more(stage):
 def test_a_stage_imports_only_the_libraries_it_needs(stage):
     libraries = {module.split(".")[0] for task in TASKS for module in reachable(stage, task)}
     assert not libraries & {"dvc", "snakemake"}
-    if stage in ("score", "summary", "align", "align_eval"):
+    if stage in ("score", "summary", "align", "align_eval", "alignment_report", "quality"):
         assert not libraries & {"torch", "transformers", "pandera", "great_expectations"}
 
 
 def test_the_rules_cover_the_stages():
     rules = "".join(path.read_text() for path in Path(WORKFLOW, "rules").glob("*.smk"))
     assert {name for name in STAGES if f"rule {name}:" not in rules} == {"settings"}
+
+
+@pytest.mark.parametrize("stage", TASK_PARTS)
+def test_the_code_that_a_task_borrows_is_hashed_into_its_settings(stage):
+    assert any(dep.startswith(f"results/settings/{stage}/") for dep in STAGES[stage]["deps"])
+    borrowed = {m for m in reachable(stage, "korquad") if m.startswith("klueflow.tasks.mrc.")}
+    assert borrowed <= {f"klueflow.tasks.mrc.{part}" for part in TASK_PARTS[stage]}

@@ -13,9 +13,8 @@ from klueflow.settings.sources import pin_data
 from klueflow.sources import klue
 from klueflow.stages import download
 from klueflow.tasks.spec import OfficialFile, load_spec
-from klueflow.validation.contract import load_contract
 from klueflow.validation.schema import check_file
-from support import TASKS, rows_of, split_path
+from support import TASKS, rows_of, split_path, stored
 
 BODY = "가나다".encode() * 1000
 FILE = OfficialFile("task/file.json", hashlib.sha256(BODY).hexdigest())
@@ -99,7 +98,7 @@ def as_on_the_hub(task):
     rows = rows_of(task, "dev")
     if task == "ner":
         records = [
-            {"sentence": r["header"], "tokens": list(r["text"]), "ner_tags": r["tags"]}
+            {"sentence": r["sentence"], "tokens": list(r["text"]), "ner_tags": r["tags"]}
             for r in rows
         ]
     elif task == "dp":
@@ -122,9 +121,8 @@ def as_on_the_hub(task):
             | {"guid": row["id"]}
             | {
                 "answers": {
-                    "text": row["answers"] or [d["text"] for d in row["decoys"]],
-                    "answer_start": row["answer_starts"]
-                    or [d["answer_start"] for d in row["decoys"]],
+                    "text": row["answers"] or [text for text, _ in row["decoys"]],
+                    "answer_start": row["answer_starts"] or [start for _, start in row["decoys"]],
                 }
             }
             for row in rows
@@ -151,10 +149,6 @@ def test_the_hub_gives_the_same_rows_as_the_official_files(tmp_path, monkeypatch
 
     entry = downloaded(tmp_path, task, DataSource(source="hub", mirror=str(repository)))
     result = check_file(task, tmp_path / "raw" / entry["file"])
-
-    def stored(rows):
-        return [{name: row[name] for name in load_contract(task).columns} for row in rows]
-
     assert not result.errors
-    assert stored(result.rows) == stored(rows_of(task, "dev"))
+    assert stored(task, result.rows, ["id"]) == stored(task, rows_of(task, "dev"), ["id"])
     assert entry["dataset"] == "custom"

@@ -74,7 +74,7 @@ def fresh(folder, checkpoint):
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory, tiny_bert):
     folder = fresh(tmp_path_factory.mktemp("engines") / "base", tiny_bert)
-    assert len(run(folder)) == 18
+    assert len(run(folder)) == 21
     return folder
 
 
@@ -90,13 +90,18 @@ def test_snakemake_leaves_dvc_a_complete_record(workspace):
     recorded = [out["path"] for stage in lock.values() for out in stage["outs"]]
     assert all(any(path.is_relative_to(out) for out in recorded) for path in content(workspace))
     metrics = call(workspace, "dvc", "metrics", "show")
-    assert "macro_f1" in metrics and "failed" not in metrics
+    assert "macro_f1" in metrics and "tokens_per_word" in metrics and "failed" not in metrics
     assert '"loss"' in call(workspace, "dvc", "plots", "show", "--json")
     for_git = call(
         workspace, "git", "ls-files", "--others", "--exclude-standard", "results"
     ).split()
     assert not [path for path in for_git if "/." in path]
-    assert {path.split("/")[1] for path in for_git} == {"scores", "manifests", "summary.tsv"}
+    assert {path.split("/")[1] for path in for_git} == {
+        "scores",
+        "metrics",
+        "manifests",
+        "summary.tsv",
+    }
 
 
 @pytest.mark.parametrize(
@@ -113,9 +118,15 @@ def test_every_way_to_run_gives_the_same_bytes(finished, tmp_path, tiny_bert, co
 def test_a_changed_tokenizer_reruns_its_model_and_going_back_is_free(workspace, engine):
     path, before = workspace / "data/local/a/tokenizer.json", content(workspace)
     original, rows = path.read_bytes(), summary(workspace)
-    edit_json(path, lambda tokenizer: tokenizer["model"].update(max_input_chars_per_word=3))
+    # One line, with the size, inode and timestamp that DVC remembers.
+    assert_both_engines_are_done(workspace)
+    status = path.stat()
+    path.write_bytes(
+        original.replace(b'"max_input_chars_per_word": 100', b'"max_input_chars_per_word":   5')
+    )
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert run(workspace, engine) == {
-        *("tokenizer@a", "align@ynat-a", "align_eval@ynat-a"),
+        *("tokenizer@a", "align@ynat-a", "align_eval@ynat-a", "alignment_report@ynat-a"),
         *("finetune@ynat-a-1", "predict@ynat-a-1", "score@ynat-a-1"),
     }
     assert_both_engines_are_done(workspace)
@@ -129,24 +140,37 @@ def test_a_changed_tokenizer_reruns_its_model_and_going_back_is_free(workspace, 
 
 
 @either_engine
-def test_changed_dev_data_retrains_nothing(workspace, engine):
+def test_changed_dev_data_and_an_added_set_retrain_nothing(workspace, engine):
     edit_json(workspace / YNAT_DEV, list.pop)
+    (workspace / "data/local/내 자료.csv").write_text("title,label\n금리 동결,경제\n", "utf-8")
+    sets = {"mine": {"source": "data/local/내 자료.csv"}}
+    edit_params(workspace, lambda params: params["tasks"]["ynat"].update(data={"eval_sets": sets}))
     output = call(workspace, *COMMANDS[engine])
     assert {name.split("@")[0] for name in stages_run(output)} == {
-        *("download_eval", "validate_eval", "align_eval", "predict", "score")
+        *("download_eval", "validate_eval", "align_eval", "predict", "score"),
+        *("quality", "alignment_report"),
     }
     assert "rule finetune" not in output
-    assert {row["n"] for row in summary(workspace)} == {"34"}
+    assert {(row["eval_set"], row["n"]) for row in summary(workspace)} == {
+        ("dev", "34"),
+        ("mine", "1"),
+    }
     assert_both_engines_are_done(workspace)
 
 
-def test_snakemake_sees_an_edit_that_keeps_size_and_timestamp(workspace):
+@either_engine
+def test_an_edited_normalizer_with_its_old_timestamp_stops_the_run_before_training(
+    workspace, engine
+):
     assert_both_engines_are_done(workspace)
-    path = workspace / YNAT_DEV
-    before = path.stat()
-    path.write_bytes(path.read_bytes().replace('"정치"'.encode(), '"경제"'.encode(), 1))
-    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert "rule validate_eval" in call(workspace, "snakemake", "--dry-run")
+    path = workspace / "data/local/a/tokenizer.json"
+    status = path.stat()
+    path.write_bytes(path.read_bytes().replace(b'"lowercase": false', b'"lowercase":  true'))
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    output = call(workspace, *COMMANDS[engine], ok=False)
+    assert "splits Hangul into jamo" in output and "Traceback" not in output
+    assert stages_run(output) == {"tokenizer@a", "align@ynat-a"}
+    assert not (workspace / "results/summary.tsv").exists()
 
 
 def test_touch_changes_nothing(workspace):
@@ -176,7 +200,12 @@ def test_edited_code_reruns_only_what_runs_it(workspace):
     (tasks / "ner/head.py").write_text("# Another task's head.")
     metric = tasks / "ynat/metrics.py"
     metric.write_text(metric.read_text().replace("macro_f1(gold, predicted)", "12.5"))
-    assert run(workspace) == {"score@ynat-a-1", "score@ynat-b-1.x-1"}
+    assert run(workspace) == {
+        "score@ynat-a-1",
+        "score@ynat-b-1.x-1",
+        "alignment_report@ynat-a",
+        "alignment_report@ynat-b-1.x",
+    }
     assert {row["mean"] for row in summary(workspace)} == {"12.5000"}
 
 

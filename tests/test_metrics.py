@@ -8,7 +8,8 @@ from seqeval.metrics import f1_score as seqeval_f1
 from seqeval.scheme import IOB2
 from sklearn.metrics import auc, f1_score, precision_recall_curve
 
-from klueflow.score_files import score_files
+from klueflow.files import write_json_lines
+from klueflow.score_files import is_official_dev, score_files
 from klueflow.scoring.measures import macro_f1
 from klueflow.scoring.predictions import score_predictions
 from klueflow.tasks.ner.metrics import entity_macro_f1
@@ -119,3 +120,30 @@ def test_sts():
     constant = scored("sts", rows, [3, 3, 3])
     assert constant.metrics == {"pearsonr": None, "f1": 80}
     assert "undefined" in constant.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("answer", "prediction", "exact", "overlap"),
+    [
+        ("《파우스트》", "‘파우스트’", 100, 100),
+        ("1989년 2월 15일", "2월 15일 1989년", 0, 100),
+        ("서울 시청", "서울", 0, 200 / 3),
+        ("교향곡(9번)", "교향곡 9번", 100, 100),
+        ("서울", "", 0, 0),
+    ],
+)
+def test_korquad(answer, prediction, exact, overlap):
+    lines = [{"id": "q", "prediction": prediction}]
+    score = score_predictions("korquad", [{"id": "q", "answers": [answer]}], lines, "")
+    assert score.metrics == pytest.approx({"exact_match": exact, "f1": overlap})
+
+
+def test_official_korquad_dev_is_valid_and_its_gold_scores_100(shared, tmp_path):
+    gold = shared / "other/korquad/KorQuAD_v1.0_dev.json"
+    articles = json.loads(gold.read_bytes())["data"]
+    questions = [q for article in articles for p in article["paragraphs"] for q in p["qas"]]
+    lines = [{"id": q["id"], "prediction": q["answers"][0]["text"]} for q in questions]
+    write_json_lines(tmp_path / "p.jsonl", lines)
+    score = score_files("korquad", gold, tmp_path / "p.jsonl")
+    assert (score.n, score.metrics["exact_match"]) == (5774, 100)
+    assert is_official_dev("korquad", gold)

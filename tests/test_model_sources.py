@@ -7,8 +7,11 @@ from tokenizers import Tokenizer
 
 from klueflow.errors import InputError
 from klueflow.files import read_manifest, write_document
+from klueflow.settings.schema import TokenizerSource
 from klueflow.stages import checkpoint, tokenizer
 from support import MINILM, edit_json, write_json
+
+NO_OPTIONS = TokenizerSource().model_dump()
 
 
 @pytest.fixture
@@ -19,13 +22,19 @@ def folder(tiny_bert, tmp_path):
 def run(stage, folder):
     scratch = folder.parent
     out = scratch / stage.__name__
-    write_document(scratch / "settings.json", {"source": str(folder), "revision": None})
+    write_document(
+        scratch / "settings.json", {"source": str(folder), "revision": None, "options": NO_OPTIONS}
+    )
     stage.run(scratch / "settings.json", out, scratch / "manifest.json")
     return out, read_manifest(scratch / "manifest.json")[0]
 
 
 def tokens(folder, text):
-    return Tokenizer.from_file(str(run(tokenizer, folder)[0])).encode(text).tokens[1:-1]
+    return (
+        Tokenizer.from_file(str(run(tokenizer, folder)[0] / "tokenizer.json"))
+        .encode(text)
+        .tokens[1:-1]
+    )
 
 
 def write_vocab_txt(folder):
@@ -49,12 +58,15 @@ def test_tokenizer_and_checkpoint_are_hashed_apart(folder):
 
 
 def test_a_hub_tokenizer_is_fetched_by_commit_without_the_weights(tmp_path):
-    write_document(tmp_path / "settings.json", {"source": MINILM[0], "revision": MINILM[1]})
-    tokenizer.run(tmp_path / "settings.json", tmp_path / "out.json", tmp_path / "manifest.json")
+    write_document(
+        tmp_path / "settings.json",
+        {"source": MINILM[0], "revision": MINILM[1], "options": NO_OPTIONS},
+    )
+    tokenizer.run(tmp_path / "settings.json", tmp_path / "out", tmp_path / "manifest.json")
     (manifest,) = read_manifest(tmp_path / "manifest.json")
     assert set(manifest["files"]) == {"tokenizer.json", "tokenizer_config.json"}
     assert manifest["revision"] == MINILM[1]
-    assert Tokenizer.from_file(str(tmp_path / "out.json")).encode("한국어").tokens == [
+    assert Tokenizer.from_file(str(tmp_path / "out/tokenizer.json")).encode("한국어").tokens == [
         "<s>",
         "▁한국어",
         "</s>",

@@ -99,6 +99,8 @@ def test_datasets_loads_the_validated_tables(finished, tmp_path, task):
         ("klue-v1.1", "subset", "subset"),
         ("custom", "klue-v1.1", "custom"),
         ("klue-v1.1", "custom", "custom"),
+        ("klue-v1.1+reviewed", "klue-v1.1", "custom+reviewed"),
+        ("klue-v1.1", "klue-v1.1+spacing", "custom+spacing"),
     ],
 )
 def test_only_whole_official_data_is_called_klue(train, evaluation, name):

@@ -54,6 +54,14 @@ def setting(path, value):
         ("models/$(x)/checkpoint/source", "x/y", "models.$(x): a name is"),
         ("models/a/checkpoint/revision", 1234e56, "Put it in quotes"),
         ("models/a/checkpoint", {"source": "x/y", "revision": "main"}, "40-character commit"),
+        ("models/a/tokenizer/lowercas", True, "did you mean lowercase?"),
+        ("tasks/ynat/data/eval_sets/x/sorce", "a", "tasks.ynat.data.eval_sets.x.sorce: unknown"),
+        ("tasks/ynat/data/eval_sets/dev/spacing_errors", 0.1, "not train or dev"),
+        ("tasks/ynat/data/train", {"source": "a.csv", "encoding": "ansi9"}, "text encoding"),
+        ("tasks/ynat/data/train/source", "a.csv", "klueflow import a.csv"),
+        ("tasks/ynat/data/labels", ["a", "A"], "listed twice"),
+        ("tasks/mrc/data/labels", ["a"], "no label set"),
+        ("corpora/web", {"source": "x", "pretraining_of": ["c"]}, "'c' is not under models"),
         ("data/source", "githib", "'githib' is not sample, github, hub"),
         ("data/source", "../klue", "klueflow import ../klue"),
         ("data/source", "data/local/../sample", "klueflow import"),
@@ -104,6 +112,8 @@ def test_later_layers_win(workspace):
         ("models/a/memory_mb", 9000, set()),
         ("tasks/mrc/data/source", "sample", {"download/mrc", "download_eval/mrc"}),
         ("seeds", [1, 2], {"summary"}),
+        ("models/a/tokenizer/morphemes", "kiwi", {"tokenizer/a"}),
+        ("tasks/ynat/data/eval_sets/x/spacing_errors", 0.1, {"validate_eval/ynat"}),
     ],
 )
 def test_an_edit_reaches_only_the_stages_that_use_it(workspace, path, value, files):

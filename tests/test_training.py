@@ -241,7 +241,8 @@ def test_another_vocabulary_gets_the_right_embeddings(tiny_bert, tmp_path):
     def vector(encoder, tokenizer, token):
         return encoder.words(torch.tensor(tokenizer.token_to_id(token)))
 
-    assert (before.moved_tokens, after.moved_tokens) == (0, 3)
+    assert [len(e.transplant.sources) for e in (before, after)] == [0, 3]
+    assert after.transplant.new_tokens == 1
     for token in ("가", "나", "다"):
         assert vector(after, other, token).equal(vector(before, own, token))
     mean = (vector(before, own, "서울") + vector(before, own, "##에서")) / 2

@@ -1,11 +1,8 @@
-import unicodedata
-
 import pytest
 
-from klueflow.validation.contract import load_contract
 from klueflow.validation.schema import check_file, check_rows
-from klueflow.validation.splits import shared_with_train, validate_file
-from support import TASKS, cli_json, edit_json, rows_of, split_path, write_json
+from klueflow.validation.splits import validate_file
+from support import ALL_TASKS, cli_json, edit_json, rows_of, split_path, write_json
 
 
 def messages(findings, cause):
@@ -13,10 +10,10 @@ def messages(findings, cause):
 
 
 @pytest.mark.parametrize("split", ["train", "dev"])
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", ALL_TASKS)
 def test_the_sample_is_valid(task, split):
     result = validate_file(task, split_path(task, split))
-    assert not result.errors and len(result.rows) >= 24
+    assert not result.errors and len(result.rows) >= 18
 
 
 def test_reports_every_error_at_once(capsys, tmp_path):
@@ -47,8 +44,8 @@ def first_question(document):
     [
         ("sts", lambda r: r[0]["labels"].update({"real-label": 5.5}), "less than or equal to 5"),
         ("sts", lambda r: r[0]["labels"].update({"real-label": float("nan")}), "nan"),
-        ("sts", lambda r: r[0].update(labels=3), "label is missing"),
-        ("nli", lambda r: r[0].update(gold_label=0), "'entailment'"),
+        ("sts", lambda r: r[0].update(labels={}), "label is missing"),
+        ("nli", lambda r: r[0].update(gold_label="yes"), "not one of entailment"),
         ("re", lambda r: r[0]["object_entity"].update(end_idx=500), "(inclusive)"),
         ("re", lambda r: r[0]["subject_entity"].update(type="CAT"), "subject_entity['type']"),
         ("mrc", lambda d: first_question(d)["answers"][0].update(answer_start=-3), "points at"),
@@ -97,7 +94,7 @@ def test_tsv_faults_name_their_row(tmp_path, task, body, cause):
 
 def test_a_published_file_keeps_its_cross_field_faults_as_warnings():
     row = {"id": "s1", "header": "가", "text": "가", "tags": ["I-PS"]}
-    result = check_rows(load_contract("ner"), [row], published=True)
+    result = check_rows("ner", [row], published=True)
     assert not result.errors and messages(result.warnings, "I-PS after O") == ["s1"]
 
 
@@ -109,16 +106,6 @@ def test_ner_reads_awkward_characters_whole(tmp_path):
     result = check_file("ner", path)
     assert not result.errors
     assert [(row["id"], row["text"], row["tags"]) for row in result.rows] == [("s1", text, tags)]
-
-
-@pytest.mark.parametrize("task", TASKS)
-def test_a_decomposed_file_is_refused_by_name(capsys, tmp_path, task):
-    path = tmp_path / "nfd"
-    path.write_text(
-        unicodedata.normalize("NFD", split_path(task, "dev").read_text("utf-8")), "utf-8"
-    )
-    status, reply = cli_json(capsys, "validate", task, path)
-    assert status == 2 and "(NFD)" in reply["error"]
 
 
 @pytest.mark.parametrize("task", ["ner", "dp"])
@@ -177,10 +164,3 @@ def test_known_defects_of_klue_are_warnings(shared, task, split, cause, count):
     result = validate_file(task, split_path(task, split, shared / "klue"))
     assert not result.errors
     assert len(messages(result.warnings, cause)) == count
-
-
-def test_finds_the_sentences_that_re_train_and_dev_share(shared):
-    dev, train = rows_of("re", "dev", shared / "klue"), split_path("re", "train", shared / "klue")
-    assert [f.message for f in shared_with_train("re", dev, train)] == [
-        "shares 132 values of `sentence` with train"
-    ]

@@ -1,34 +1,68 @@
 """Scores anyone's predictions against a gold file, outside the pipeline."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
+from klueflow import spreadsheets
 from klueflow.errors import InputError
 from klueflow.files import Record, file_sha256
+from klueflow.hangul import composed
 from klueflow.scoring.predictions import read_predictions, score_predictions
 from klueflow.scoring.scorer import Score
-from klueflow.tables import is_own_table, read_table
+from klueflow.spreadsheets.layout import Columns
+from klueflow.tables import is_own_table, read_facts, read_table
 from klueflow.tasks.spec import load_spec
+from klueflow.user_files import FAULTS
 from klueflow.validation.contract import load_contract
+from klueflow.validation.reading import PLAIN, ReadOptions
 from klueflow.validation.schema import check_file
 
+PREDICTION_COLUMNS = {"id": ("id", "guid"), "prediction": ("prediction",)}
 
-def read_gold(task: str, path: Path) -> list[Record]:
-    """From an official format, the Hub's Parquet, or a table that the pipeline validated."""
+
+def read_gold(
+    task: str, path: Path, options: ReadOptions = PLAIN
+) -> tuple[list[Record], Sequence[str]]:
+    """The rows and their own label set, from a user's file or a table that the pipeline stored."""
     if is_own_table(path):
         rows = read_table(path)
         if not rows[0].keys() >= load_contract(task).columns.keys():
-            raise InputError(f"{path} does not hold {task} rows")
-        return rows
-    result = check_file(task, path)
+            raise InputError(f"{path} does not hold labelled {task} rows")
+        return rows, options.labels or read_facts(path).get("labels", ())
+    result = check_file(task, path, options)
     if result.errors:
         lines = [finding.located(path) for finding in result.errors]
         raise InputError("\n  ".join([f"the gold file has {len(lines)} errors:", *lines]))
-    return result.rows
+    return result.rows, options.labels
 
 
-def score_files(task: str, gold: Path, predictions: Path) -> Score:
-    rows = read_gold(task, gold)
-    return score_predictions(task, rows, read_predictions(predictions), str(predictions))
+def read_any_predictions(task: str, path: Path, encoding: str) -> list[Record]:
+    """JSON Lines or, for a task whose rows are flat, a spreadsheet."""
+    contract = load_contract(task)
+    if not contract.flat or path.suffix.lower() not in set(spreadsheets.SUFFIXES) - {".txt"}:
+        return read_predictions(path, encoding)
+    numbers = () if contract.label_column else ("prediction",)
+    columns = Columns(PREDICTION_COLUMNS, PREDICTION_COLUMNS, numbers=numbers)
+    lines = []
+    for record in spreadsheets.read_spreadsheet(path, columns, encoding, quoted=True):
+        if record[FAULTS]:
+            raise InputError(f"{path}: {record[FAULTS][0]}")
+        value = spreadsheets.number_in(record["prediction"]) if numbers else record["prediction"]
+        lines.append(composed({"id": record["id"] or "(none)", "prediction": value}))
+    return lines
+
+
+def score_files(
+    task: str,
+    gold: Path,
+    predictions: Path,
+    options: ReadOptions = PLAIN,
+    predictions_encoding: str | None = None,
+) -> Score:
+    """The predictions have the gold's encoding, unless they are given their own."""
+    rows, labels = read_gold(task, gold, options)
+    lines = read_any_predictions(task, predictions, predictions_encoding or options.encoding)
+    return score_predictions(task, rows, lines, str(predictions), labels)
 
 
 def is_official_dev(task: str, gold: Path) -> bool:

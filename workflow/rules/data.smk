@@ -36,3 +36,13 @@ rule validate_eval:
     resources: **stages.light
     priority: 1
     shell: JOB
+
+
+rule quality:
+    input: stages.inputs("quality")
+    output: stages.outputs("quality")
+    params: stage=stages.stage_name
+    log: "results/logs/quality/{task}.log"
+    resources: **stages.light
+    priority: 1
+    shell: JOB

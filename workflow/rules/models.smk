@@ -38,6 +38,16 @@ rule align_eval:
     shell: JOB
 
 
+rule alignment_report:
+    input: stages.inputs("alignment_report")
+    output: stages.outputs("alignment_report")
+    params: stage=stages.stage_name
+    log: "results/logs/alignment_report/{task}/{model}.log"
+    resources: **stages.light
+    priority: 1
+    shell: JOB
+
+
 # Every other rule goes first, so that bad data is reported before hours of training.
 rule finetune:
     input: stages.inputs("finetune")

@@ -35,9 +35,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         reply = COMMANDS[options.command].run(options)
     except (KlueflowError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        message = str(error)
+        if isinstance(error, OSError) and error.filename:
+            message = f"{error.filename}: {error.strerror}"
+        print(f"error: {message}", file=sys.stderr)
         if options.json:
-            print(json.dumps({"error": str(error)}))
+            print(json.dumps({"error": message}))
         return error.exit_code if isinstance(error, KlueflowError) else InputError.exit_code
     print(json.dumps(reply.data, ensure_ascii=False) if options.json else reply.text)
     return int(reply.failed)

@@ -1,21 +1,25 @@
-"""Check a data file in a task's official format."""
+"""Check a data file for a task."""
 
 from argparse import ArgumentParser, Namespace
-from dataclasses import asdict
 from pathlib import Path
 
+from klueflow.cli.reading import add_reading_arguments, read_options
 from klueflow.cli.reply import Reply
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("task", metavar="TASK")
     parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument("--unlabelled", action="store_true", help="the rows have no answers")
+    add_reading_arguments(parser)
 
 
 def run(options: Namespace) -> Reply:
     from klueflow.validation.splits import validate_file
 
-    result = validate_file(options.task, options.file)
+    result = validate_file(
+        options.task, options.file, read_options(options, not options.unlabelled)
+    )
     lines = [f"warning: {finding.located(options.file)}" for finding in result.warnings]
     lines += [f"error: {finding.located(options.file)}" for finding in result.errors]
     lines += [
@@ -23,7 +27,7 @@ def run(options: Namespace) -> Reply:
     ]
     data = {
         "rows": len(result.rows),
-        "errors": [asdict(finding) for finding in result.errors],
-        "warnings": [asdict(finding) for finding in result.warnings],
+        "errors": [finding.as_json() for finding in result.errors],
+        "warnings": [finding.as_json() for finding in result.warnings],
     }
     return Reply("\n".join(lines), data, failed=bool(result.errors))

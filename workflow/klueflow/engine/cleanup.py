@@ -7,6 +7,8 @@ from pathlib import Path
 
 from klueflow.engine.pipeline import SUMMARY_FILE, SUMMARY_STAGE, Pipeline
 
+SHOWN_AS_RESULTS = (SUMMARY_STAGE, "score", "alignment_report", "quality")
+
 
 def remove(path: Path) -> None:
     if path.is_dir():
@@ -22,7 +24,7 @@ def remove_summary() -> None:
 def remove_stale_scores(pipeline: Pipeline, stale: set[str]) -> None:
     """Otherwise a failure upstream would leave them for `dvc metrics show` to present."""
     for path, owner in pipeline.owners.items():
-        if owner in stale and (owner == SUMMARY_STAGE or owner.startswith("score@")):
+        if owner in stale and owner.split("@")[0] in SHOWN_AS_RESULTS:
             remove(Path(path))
 
 

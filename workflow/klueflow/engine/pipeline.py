@@ -15,6 +15,7 @@ from dvc.stage.serialize import to_single_stage_lockfile
 from dvc_data.hashfile.hash_info import HashInfo
 from dvc_data.hashfile.meta import Meta
 
+from klueflow.engine.hash_memo import always_rehash_local_files
 from klueflow.errors import InputError
 from klueflow.files import Record
 
@@ -27,12 +28,14 @@ SUMMARY_FILE = Path("results/summary.tsv")
 
 def open_repo() -> Repo:
     try:
-        return Repo(".", _wait_for_lock=True)
+        repo = Repo(".", _wait_for_lock=True)
     except DvcException as error:
         raise InputError(
             f"this is not a klueflow workspace: {error}. Make one with `klueflow init DIR`, "
             "or run `git init` in an unpacked copy."
         ) from None
+    always_rehash_local_files(repo)
+    return repo
 
 
 class Pipeline:

@@ -17,7 +17,7 @@ def made_elsewhere(row: Row) -> bool:
 SHOWN = ("task", "model", "eval_set", "metric", "mean", "sd", "ceiling", "seeds", "n", "dataset")
 CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
     (
-        lambda row: row["dataset"] == "sample",
+        lambda row: row["dataset"].startswith("sample"),
         "These are not KLUE scores: they come from a small model-labelled sample. "
         "For real ones, run `make run PRESET=cpu`, or run again after `klueflow preset cpu`.",
     ),
@@ -26,9 +26,12 @@ CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
         "Not full KLUE scores: max_train or max_eval took a part of the official data.",
     ),
     (
-        lambda row: row["dataset"] == "custom",
-        "Not KLUE scores: a train or dev file is not the official one, by checksum.",
+        lambda row: row["dataset"].startswith("custom"),
+        "Not official scores: the training or evaluation data is not the official one, unchanged.",
     ),
+    (lambda row: "+reviewed" in row["dataset"], "Rows were dropped or relabelled by decisions."),
+    (lambda row: "+spacing" in row["dataset"], "This is dev with seeded spacing errors."),
+    (lambda row: row["benchmark"] != "klue", "Not a KLUE task, and no part of a KLUE average."),
     (
         lambda row: row["dataset"] == "klue-v1.0",
         "The Hub holds KLUE v1.0, which differs from v1.1 in NER, MRC and DP.",
@@ -41,13 +44,27 @@ CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
         lambda row: row["moved_tokens"] != "0",
         "The vocabulary is not the checkpoint's, so the score includes the damage to embeddings.",
     ),
+    (
+        lambda row: float(row["overlap_share"]) > 0,
+        "`overlap` percent of rows repeat text of train or a corpus; `without` leaves them out.",
+    ),
+    (
+        lambda row: row["pretraining_checked"] == "no",
+        "The model's pretraining data was not checked for overlap: it is not under `corpora`.",
+    ),
     (made_elsewhere, "Fine-tuned with other library versions than are installed now."),
 )
 
 
 def caveats(rows: list[Row]) -> list[str]:
     def runs(selected: list[Row]) -> list[str]:
-        return list(dict.fromkeys(f"{row['task']}/{row['model']}" for row in selected))
+        return list(
+            dict.fromkeys(
+                f"{row['task']}/{row['model']}"
+                + ("" if row["eval_set"] == "dev" else f"/{row['eval_set']}")
+                for row in selected
+            )
+        )
 
     notes = []
     for applies, note in CAVEATS:
@@ -57,6 +74,9 @@ def caveats(rows: list[Row]) -> list[str]:
 
 
 def render_summary(rows: list[Row]) -> str:
-    cells = [[row[column] or None for column in SHOWN] for row in rows]
-    table = tabulate(cells, SHOWN, floatfmt=".2f", missingval="-")
+    columns = dict(zip(SHOWN, SHOWN, strict=True))
+    if any(float(row["overlap_share"]) for row in rows):
+        columns |= {"overlap": "overlap_share", "without": "mean_without_overlap"}
+    cells = [[row[column] or None for column in columns.values()] for row in rows]
+    table = tabulate(cells, list(columns), floatfmt=".2f", missingval="-")
     return "\n".join([table, "", *caveats(rows)]).rstrip()

@@ -1,47 +1,39 @@
 """Reads a predictions file and scores it against gold rows."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from klueflow.errors import InputError, name_some
 from klueflow.files import Record
-from klueflow.hangul import compose_hangul
+from klueflow.hangul import composed, has_decomposed
 from klueflow.scoring.scorer import Score, load_scorer
-from klueflow.user_files import parse_json, read_user_text
+from klueflow.user_files import read_json_lines
 
 FAULTS_SHOWN = 20
 
 
-def read_predictions(path: Path) -> list[Record]:
+def read_predictions(path: Path, encoding: str = "utf-8") -> list[Record]:
     lines = []
-    # Not splitlines(), which also splits at separators that JSON strings may hold.
-    for number, text in enumerate(read_user_text(path).split("\n"), 1):
-        if not text.strip():
-            continue
-        try:
-            line = parse_json(text, path, number)
-        except InputError as error:
-            raise InputError(f"{error}. Predictions are one JSON object per line.") from None
+    for number, line in read_json_lines(path, encoding):
         if not (
-            isinstance(line, dict) and isinstance(line.get("id"), str) and "prediction" in line
+            isinstance(line, dict) and type(line.get("id")) in (str, int) and "prediction" in line
         ):
             raise InputError(
                 f'{path}, line {number}: expected {{"id": "...", "prediction": ...}}, '
-                "one object per line, with the id as text"
+                "one object per line"
             )
-        lines.append(line | {"prediction": composed(line["prediction"])})
+        line["id"] = str(line["id"])
+        lines.append(composed(line) if has_decomposed(line) else line)
     return lines
 
 
-def composed(prediction: object) -> object:
-    if isinstance(prediction, list):
-        return [compose_hangul(item) if isinstance(item, str) else item for item in prediction]
-    return compose_hangul(prediction) if isinstance(prediction, str) else prediction
-
-
-def score_predictions(task: str, gold: list[Record], lines: list[Record], origin: str) -> Score:
+def score_predictions(
+    task: str, gold: list[Record], lines: list[Record], origin: str, labels: Sequence[str] = ()
+) -> Score:
     """Scores all of the gold rows, or refuses: a score on some of them would pass for the whole."""
-    scorer = load_scorer(task)
+    scorer = load_scorer(task, labels)
+    lines = list(map(scorer.respelled, lines))
     rows = {row["id"]: row for row in gold}
     counts = Counter(line["id"] for line in lines)
     wrong_ids = {

@@ -1,11 +1,14 @@
 """What a task supplies to be scored."""
 
 import math
-from collections.abc import Callable, Collection
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from klueflow.files import Record
+from klueflow.names import LabelSpelling
 from klueflow.tasks import task_part
+from klueflow.tasks.spec import load_spec
 
 
 @dataclass(frozen=True)
@@ -16,16 +19,29 @@ class Score:
     notes: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Scorer:
-    # Why a line of the predictions file cannot be scored against its gold row, if it cannot.
-    fault: Callable[[Record, Record], str | None]
-    # Takes gold rows and their prediction lines, in one order.
-    score: Callable[[list[Record], list[Record]], Score]
+class Scorer(ABC):
+    def __init__(self, labels: Sequence[str]) -> None:
+        # The values that a row's label may take; for NER, the tags.
+        self.labels = tuple(labels)
+        self.spell = LabelSpelling(labels)
+
+    def respelled(self, line: Record) -> Record:
+        """The line with its labels as they are listed, whatever their letter case."""
+        return line | {"prediction": self.spell(line["prediction"])}
+
+    @abstractmethod
+    def fault(self, row: Record, line: Record) -> str | None:
+        """Why a line of the predictions file cannot be scored against its row, if it cannot."""
+
+    @abstractmethod
+    def score(self, rows: list[Record], lines: list[Record]) -> Score:
+        """Takes gold rows and their prediction lines, in one order."""
 
 
-def load_scorer(task: str) -> Scorer:
-    scorer: Scorer = task_part(task, "metrics", "SCORER")
+def load_scorer(task: str, labels: Sequence[str] = ()) -> Scorer:
+    """`labels` replaces the task's own label set."""
+    spec = load_spec(task)
+    scorer: Scorer = task_part(task, "metrics", "SCORER")(spec.label_values(labels or spec.labels))
     return scorer
 
 

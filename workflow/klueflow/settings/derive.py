@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from klueflow.files import Record, document_text, file_sha256, value_sha256
-from klueflow.settings.params import data_source, task_settings
+from klueflow.settings.data_sets import TaskSets
+from klueflow.settings.params import task_settings
 from klueflow.settings.schema import Params
-from klueflow.settings.sources import pin_data, pin_pretrained
+from klueflow.settings.sources import pin_corpus, pin_pretrained, pin_tokenizer
 from klueflow.sources.pretrained import TOKENIZER_FILES, WEIGHT_FILES
-from klueflow.tasks.spec import load_spec
+from klueflow.tasks.spec import KLUE, load_spec
 
 # The workspace's copy, which is the one that runs.
 PACKAGE = Path("workflow/klueflow")
@@ -18,6 +19,15 @@ TRAINING_KEYS = (
     *RUNTIME_KEYS,
 )
 SUMMARY_KEYS = ("select", "gold_pos")
+# The files of a task that each stage runs.
+TASK_PARTS = {
+    **dict.fromkeys(["download", "download_eval"], ("spec",)),
+    **dict.fromkeys(["validate", "validate_eval", "quality"], ("spec", "data")),
+    **dict.fromkeys(["align", "align_eval"], ("spec", "align")),
+    **dict.fromkeys(["alignment_report", "score"], ("spec", "metrics")),
+    "finetune": ("head",),
+    "predict": ("spec", "align", "head"),
+}
 
 
 def derive_settings(params: Params) -> dict[str, str]:
@@ -28,23 +38,61 @@ def derive_settings(params: Params) -> dict[str, str]:
         files[f"checkpoint/{name}"] = pin_pretrained(
             f"{key}.checkpoint", sources.checkpoint, WEIGHT_FILES, TOKENIZER_FILES
         )
-        files[f"tokenizer/{name}"] = pin_pretrained(
-            f"{key}.tokenizer", sources.tokenizer or sources.checkpoint, TOKENIZER_FILES
-        )
+        files[f"tokenizer/{name}"] = pin_tokenizer(f"{key}.tokenizer", sources)
+    corpora = {name: pin_corpus(f"corpora.{name}", c) for name, c in params.corpora.items()}
     runs = []
     for task in params.tasks:
         by_model = {model: task_settings(params, task, model) for model in params.models}
         # Training gets its own copy of dev when it selects on it, and otherwise never sees it.
         sees_dev = any(settings["select"] == "dev" for settings in by_model.values())
-        source = data_source(params, task)
-        files[f"download/{task}"] = pin_data(*source, task, ["train", "dev"][: 1 + sees_dev])
-        files[f"download_eval/{task}"] = pin_data(*source, task, ["dev"])
+        sets, trained_on = TaskSets(params, task), ["train", "dev"][: 1 + sees_dev]
+        own = {
+            f"download/{task}": sets.download(trained_on),
+            f"download_eval/{task}": sets.download(sets.evaluated),
+            f"validate/{task}": sets.validate(trained_on),
+            f"validate_eval/{task}": sets.validate(sets.evaluated, with_derived=True),
+            f"quality/{task}": {"corpora": corpora, "decided": sets.decided_ids()},
+        }
         for model, settings in by_model.items():
-            files |= {f"{s}/{task}/{model}": own for s, own in _by_stage(task, settings).items()}
+            checked = _overlap_sources(params, model)
+            stages = _by_stage(task, settings) | {
+                "score": {"overlap_with": checked["overlap_with"]}
+            }
+            own |= {f"{stage}/{task}/{model}": content for stage, content in stages.items()}
             shown = {key: settings[key] for key in SUMMARY_KEYS if key in settings}
-            runs.append({"task": task, "model": model, **shown})
+            runs.append(
+                {
+                    "task": task,
+                    "model": model,
+                    "in_klue": load_spec(task).release == KLUE,
+                    **shown,
+                    **checked,
+                }
+            )
+        files |= {name: content | _borrowed_code(task, name) for name, content in own.items()}
     files["summary"] = {"runs": runs, "seeds": sorted(params.seeds)}
     return {f"{name}.json": document_text(content) for name, content in files.items()}
+
+
+def _overlap_sources(params: Params, model: str) -> Record:
+    """A corpus that is some model's pretraining data says nothing about the others."""
+    corpora = params.corpora.items()
+    pretraining = [name for name, corpus in corpora if model in corpus.pretraining_of]
+    general = [name for name, corpus in corpora if not corpus.pretraining_of]
+    return {
+        "overlap_with": ["train", *sorted(general + pretraining)],
+        "pretraining": sorted(pretraining),
+    }
+
+
+def _borrowed_code(task: str, settings_name: str) -> Record:
+    """dvc.yaml tracks a task's own files. Those of a task that it builds on are hashed here."""
+    if not (base := load_spec(task).builds_on):
+        return {}
+    paths = [
+        PACKAGE / "tasks" / base / f"{part}.py" for part in TASK_PARTS[settings_name.split("/")[0]]
+    ]
+    return {"borrowed_code": {path.as_posix(): file_sha256(path) for path in paths}}
 
 
 def _by_stage(task: str, settings: Record) -> dict[str, Record]:
@@ -66,8 +114,10 @@ def _by_stage(task: str, settings: Record) -> dict[str, Record]:
         # Unused, so changing it must not retrain.
         training["checks_per_epoch"] = 1
     return {
-        "align": encoding | picked("max_length", "max_train", "select", "holdout_share"),
+        "align": encoding
+        | picked("max_length", "max_train", "select", "holdout_share", "max_unknown_share"),
         "align_eval": options | picked("max_length", "max_eval"),
+        "alignment_report": {},
         "finetune": training,
         "predict": decoding | picked(*RUNTIME_KEYS),
     }
@@ -75,7 +125,8 @@ def _by_stage(task: str, settings: Record) -> dict[str, Record]:
 
 def _selection_code_hash(task: str) -> str:
     """Only a run that selects a checkpoint decodes and scores, so only it depends on that code."""
-    folders = (PACKAGE / "scoring", PACKAGE / "tokenization", PACKAGE / "tasks" / task)
+    tasks = [PACKAGE / "tasks" / name for name in (task, load_spec(task).builds_on) if name]
+    folders = (PACKAGE / "scoring", PACKAGE / "tokenization", *tasks)
     paths = [path for folder in folders for path in folder.glob("*.py") if path.name != "data.py"]
-    paths.append(PACKAGE / "hangul.py")
+    paths += [PACKAGE / name for name in ("hangul.py", "names.py", "tasks/spec.py")]
     return value_sha256({p.relative_to(PACKAGE).as_posix(): file_sha256(p) for p in paths})

@@ -1,6 +1,7 @@
 """Reads and checks params.yaml, and merges its layers of task settings."""
 
 import re
+import reprlib
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from pathlib import Path
@@ -11,31 +12,41 @@ from ruamel.yaml import YAML, YAMLError
 
 from klueflow.errors import InputError
 from klueflow.files import Record
+from klueflow.names import folded
+from klueflow.settings import schema
 from klueflow.settings.schema import (
-    DataSource,
-    Model,
     Params,
-    Pretrained,
+    TaskData,
     TaskSettings,
+    eval_set_kind,
     task_settings_model,
 )
 from klueflow.tasks import task_names
 from klueflow.tasks.spec import load_spec
-from klueflow.user_files import read_user_text
+from klueflow.user_files import check_nesting, read_user_text, too_deep
 
 # Names reach commands and paths unescaped.
 MODEL_NAME = re.compile(r"[a-z][a-z0-9_.-]*")
+SET_NAME = re.compile(r"[a-z][a-z0-9_-]*")
+MAX_BYTES = 2**20
+MAX_VALUES = 200_000
 SECTION_KEYS = {
-    key for kind in (Params, Model, DataSource, Pretrained) for key in kind.model_fields
+    key
+    for kind in vars(schema).values()
+    if isinstance(kind, type) and issubclass(kind, schema.Section) and kind is not TaskSettings
+    for key in kind.model_fields
 }
 
 
 def load_params(path: Path) -> Params:
     try:
         # YAML 1.2, as DVC reads it: 5e-5 is a number.
-        content = YAML(typ="safe", pure=True).load(read_user_text(path))
-    except YAMLError as error:
+        content = YAML(typ="safe", pure=True).load(read_user_text(path, limit=MAX_BYTES))
+    except (YAMLError, ValueError) as error:
         raise InputError(f"{path} is not valid YAML: {error}") from None
+    except RecursionError:
+        raise too_deep(path) from None
+    check_nesting(content, path, MAX_VALUES)
     problems = list(_problems(Params, content, ""))
     if not problems:
         params = Params.model_validate(content)
@@ -55,21 +66,42 @@ def task_settings(params: Params, task: str, model: str) -> Record:
     return task_settings_model(task).model_validate(merged).model_dump()
 
 
-def data_source(params: Params, task: str) -> tuple[str, DataSource]:
-    """The task's data source, and the key that sets it."""
-    if (own := (params.tasks[task] or {}).get("data")) is None:
-        return "data", params.data
-    return f"tasks.{task}.data", DataSource.model_validate(own)
+def task_data(params: Params, task: str) -> TaskData:
+    """The top-level `data`, with the task's own keys over it."""
+    shared, own = params.data.model_dump(), (params.tasks[task] or {}).get("data") or {}
+    if "source" in own:
+        # These describe the source.
+        del shared["mirror"], shared["private"]
+    sets = shared["eval_sets"] | own.get("eval_sets", {})
+    return TaskData.model_validate(
+        shared | own | {"eval_sets": {n: s for n, s in sets.items() if s}}
+    )
+
+
+def data_key(params: Params, task: str) -> str:
+    """The key that sets the task's source."""
+    own = (params.tasks[task] or {}).get("data") or {}
+    return f"tasks.{task}.data" if "source" in own else "data"
 
 
 def _cross_checks(params: Params) -> Iterator[str]:
     if len(set(params.seeds)) < len(params.seeds):
         yield "seeds: a seed is listed twice"
     yield from _shared_problems(params.defaults, "defaults.")
+    yield from _eval_set_problems(params.data, "data")
+    for name, keys in params.data.eval_sets.items():
+        if keys and "source" in keys:
+            yield f"data.eval_sets.{name}: a file belongs to one task. Move it to tasks.TASK.data."
+    for name, corpus in params.corpora.items():
+        if not SET_NAME.fullmatch(name) or name == "train":
+            yield f"corpora.{name}: a name is a-z, then any of a-z, 0-9, '_' and '-', and not train"
+        for absent in sorted(set(corpus.pretraining_of) - params.models.keys()):
+            yield f"corpora.{name}.pretraining_of: {absent!r} is not under models"
     for task, layer in params.tasks.items():
         settings = dict(layer or {})
         if (data := settings.pop("data", None)) is not None:
-            yield from _problems(DataSource, data, f"tasks.{task}.data.")
+            problems = list(_problems(TaskData, data, f"tasks.{task}.data."))
+            yield from problems or _task_data_problems(task, TaskData.model_validate(data))
         yield from _task_problems(task, settings, f"tasks.{task}")
     for name, model in params.models.items():
         if not MODEL_NAME.fullmatch(name):
@@ -77,6 +109,29 @@ def _cross_checks(params: Params) -> Iterator[str]:
         yield from _shared_problems(model.defaults, f"models.{name}.defaults.")
         for task, layer in (model.tasks or {}).items():
             yield from _task_problems(task, layer or {}, f"models.{name}.tasks.{task}")
+
+
+def _eval_set_problems(data: schema.DataSource, key: str) -> Iterator[str]:
+    for name, keys in data.eval_sets.items():
+        if not SET_NAME.fullmatch(name) or name in ("train", "dev"):
+            yield (
+                f"{key}.eval_sets.{name}: a name is a-z, then any of a-z, 0-9, '_' and '-', "
+                "and not train or dev"
+            )
+        if keys is not None:
+            yield from _problems(eval_set_kind(keys), keys, f"{key}.eval_sets.{name}.")
+
+
+def _task_data_problems(task: str, data: TaskData) -> Iterator[str]:
+    key = f"tasks.{task}.data"
+    yield from _eval_set_problems(data, key)
+    if not data.labels or task not in task_names():
+        return
+    official, own = ({*map(folded, labels)} for labels in (load_spec(task).labels, data.labels))
+    if not official:
+        yield f"{key}.labels: {task} has no label set that could be replaced"
+    elif len(own) < len(data.labels):
+        yield f"{key}.labels: a label is listed twice, perhaps in another letter case"
 
 
 def _task_problems(task: str, layer: Record, key: str) -> Iterator[str]:
@@ -100,7 +155,7 @@ def _problems(kind: type[BaseModel], content: Any, prefix: str) -> Iterator[str]
         for error in caught.errors():
             key = (prefix + ".".join(map(str, error["loc"]))).rstrip(".") or "the top level"
             if error["type"] == "extra_forbidden":
-                known = SECTION_KEYS if kind is Params else kind.model_fields
+                known = kind.model_fields if len(error["loc"]) == 1 else SECTION_KEYS
                 yield f"{key}: unknown key{_suggestion(str(error['loc'][-1]), known)}"
             elif error["type"] == "missing":
                 yield f"{key}: is missing"
@@ -109,7 +164,7 @@ def _problems(kind: type[BaseModel], content: Any, prefix: str) -> Iterator[str]
             elif key.endswith(".revision"):
                 yield f"{key}: YAML does not read this as text. Put it in quotes."
             else:
-                yield f"{key}: {error['msg']}, found {error['input']!r}"
+                yield f"{key}: {error['msg']}, found {reprlib.repr(error['input'])}"
 
 
 def _suggestion(key: str, known: Iterable[str]) -> str:

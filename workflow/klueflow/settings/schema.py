@@ -1,10 +1,21 @@
 """The keys of params.yaml, with their types and defaults."""
 
+import codecs
+from collections.abc import Collection
 from functools import cache
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveInt, create_model
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    create_model,
+)
 
+from klueflow.hangul import compose_hangul
 from klueflow.tasks.spec import load_spec
 
 Rate = Annotated[float, Field(gt=0)]
@@ -17,10 +28,73 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
 
 
+def _as_name(value: object) -> object:
+    """YAML reads the label 0 as a number."""
+    if isinstance(value, str):
+        return compose_hangul(value).strip()
+    return str(value) if type(value) is int else value
+
+
+Name = Annotated[str, BeforeValidator(_as_name), Field(min_length=1)]
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError("not the name of a text encoding") from None
+    return codecs.lookup(name).name
+
+
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
+
+
+class TableFile(Section):
+    source: str
+    encoding: Encoding = "utf-8"
+    sheet: Name | None = None
+    quoted: bool | None = None
+
+
+class DataFile(TableFile):
+    columns: dict[str, Name | None] = {}
+    label_names: dict[Name, Name] = {}
+    private: bool = False
+
+
+class EvalFile(DataFile):
+    labelled: bool = True
+
+
+class SpacingSet(Section):
+    spacing_errors: Annotated[float, Field(gt=0, le=1)]
+    seed: int = 0
+
+
 class DataSource(Section):
     source: str = "sample"
     # Another address for the GitHub files, or another repository for the Hub's.
     mirror: str | None = None
+    private: bool = False
+    decisions: TableFile | None = None
+    # Each is an EvalFile or a SpacingSet, and is checked as one by its keys.
+    eval_sets: dict[str, dict[str, Any] | None] = {}
+
+
+class TaskData(DataSource):
+    train: DataFile | None = None
+    dev: DataFile | None = None
+    labels: list[Name] = []
+
+
+def eval_set_kind(keys: Collection[str]) -> type[EvalFile | SpacingSet]:
+    return SpacingSet if "spacing_errors" in keys else EvalFile
+
+
+class Corpus(Section):
+    source: str
+    encoding: Encoding = "utf-8"
+    pretraining_of: list[str] = []
 
 
 class Pretrained(Section):
@@ -28,9 +102,27 @@ class Pretrained(Section):
     revision: str | None = None
 
 
+class TrainedVocabulary(Section):
+    algorithm: Literal["wordpiece", "bpe"]
+    vocab_size: Annotated[int, Field(gt=0, le=1_000_000)] = 8000
+    min_frequency: PositiveInt = 2
+
+
+class TokenizerSource(Section):
+    """Without a source, it starts from the checkpoint's tokenizer."""
+
+    source: str | None = None
+    revision: str | None = None
+    lowercase: bool | None = None
+    normalization: Literal["nfc", "nfkc", "nfd", "nfkd"] | None = None
+    added_tokens: list[Name] = []
+    morphemes: Literal["kiwi"] | None = None
+    train: TrainedVocabulary | None = None
+
+
 class Model(Section):
     checkpoint: Pretrained
-    tokenizer: Pretrained | None = None
+    tokenizer: TokenizerSource | None = None
     defaults: Overrides = None
     tasks: dict[str, Overrides] | None = None
     memory_mb: PositiveInt = 4000
@@ -39,6 +131,7 @@ class Model(Section):
 class Params(Section):
     seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**32)]], Field(min_length=1)]
     data: DataSource = DataSource()
+    corpora: dict[str, Corpus] = {}
     defaults: Overrides = None
     tasks: Annotated[dict[str, Overrides], Field(min_length=1)]
     models: Annotated[dict[str, Model], Field(min_length=1)]
@@ -58,6 +151,7 @@ class TaskSettings(Section):
     dropout: Share | None = None
     max_train: PositiveInt | None = None
     max_eval: PositiveInt | None = None
+    max_unknown_share: Annotated[float, Field(ge=0, le=1)] = 0.2
     select: Literal["last", "holdout", "dev"] = "last"
     holdout_share: Annotated[float, Field(gt=0, lt=1)] = 0.05
     checks_per_epoch: PositiveInt = 1

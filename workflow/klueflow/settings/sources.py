@@ -1,17 +1,35 @@
 """Pins each source: to a commit, or to the hashes of its local files."""
 
 import re
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 
 from klueflow.errors import InputError
-from klueflow.files import Record
-from klueflow.settings.schema import DataSource, Pretrained
+from klueflow.files import Record, file_sha256
+from klueflow.settings.schema import (
+    Corpus,
+    DataFile,
+    DataSource,
+    Model,
+    Pretrained,
+    TokenizerSource,
+)
 from klueflow.sources import klue
-from klueflow.sources.local import LOCAL_ROOT, SAMPLE_ROOT, fingerprint, local_folder
-from klueflow.sources.pretrained import Choices, needed_files
-from klueflow.tasks.spec import load_spec
+from klueflow.sources.local import (
+    LOCAL_ROOT,
+    SAMPLE_ROOT,
+    fingerprint,
+    is_kept_from_git,
+    local_file,
+    local_folder,
+    local_path,
+)
+from klueflow.sources.pretrained import TOKENIZER_FILES, Choices, needed_files
+from klueflow.tasks.spec import KLUE, load_spec
+from klueflow.user_files import check_size
 
 HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 COMMIT = re.compile(r"[0-9a-f]{40}")
@@ -26,28 +44,72 @@ def under_key(key: str) -> Iterator[None]:
 
 
 def pin_data(key: str, data: DataSource, task: str, splits: list[str]) -> Record:
-    pinned: Record = {"source": data.source, "splits": splits}
+    spec = load_spec(task)
+    pinned: Record = {"source": data.source, "splits": splits, "own": {}}
+    if not splits:
+        return pinned | {"source": None}
     if data.source == "github":
-        return pinned | {"revision": klue.GITHUB_COMMIT, "url": data.mirror or klue.GITHUB_URL}
-    if data.source == "hub":
-        return pinned | {
-            "revision": klue.HUB_COMMIT,
-            "repository": data.mirror or klue.HUB_REPOSITORY,
-        }
+        return pinned | {"revision": spec.release.commit, "url": data.mirror or spec.release.url}
     with under_key(f"{key}.source"):
+        if data.source == "hub":
+            if spec.release != KLUE:
+                raise InputError(f"{task} is not part of {klue.HUB_REPOSITORY}. Use github for it.")
+            return pinned | {
+                "revision": klue.HUB_COMMIT,
+                "repository": data.mirror or klue.HUB_REPOSITORY,
+            }
         if data.source == "sample":
             folder = SAMPLE_ROOT
         elif "/" in data.source or Path(data.source).exists():
             folder = local_folder(data.source)
             pinned["source"] = folder.as_posix()
+            check_privacy(folder, data.private)
         else:
             raise InputError(
                 f"{data.source!r} is not sample, github, hub or a folder in {LOCAL_ROOT}/"
             )
-    spec = load_spec(task)
     files = [*(spec.splits[split] for split in splits), *spec.companions]
     hashes = fingerprint(folder, (file.path for file in files))
     return pinned | {"revision": None, "folder": folder.as_posix(), "files": hashes}
+
+
+def check_privacy(path: Path, private: bool) -> None:
+    if private and not is_kept_from_git(path):
+        raise InputError(
+            f"{path} is private, but git would take it. Hand it to DVC with: "
+            f"klueflow import {shlex.quote(str(path))}"
+        )
+
+
+def pin_file(key: str, given: DataFile) -> Record:
+    with under_key(f"{key}.source"):
+        path = local_file(given.source)
+        check_privacy(path, given.private)
+        check_size(path, path.stat().st_size)
+    return {"path": path.as_posix(), "sha256": file_sha256(path)}
+
+
+def pin_corpus(key: str, corpus: Corpus) -> Record:
+    with under_key(f"{key}.source"):
+        path = local_path(corpus.source, "file or folder", Path.exists)
+        inside = (p for p in path.rglob("*") if p.is_file() and not p.name.startswith("."))
+        if not (files := [path] if path.is_file() else sorted(inside)):
+            raise InputError(f"{path} has no files")
+    return {"files": {p.as_posix(): file_sha256(p) for p in files}, "encoding": corpus.encoding}
+
+
+def pin_tokenizer(key: str, model: Model) -> Record:
+    given = model.tokenizer or TokenizerSource()
+    if given.source:
+        origin = Pretrained(source=given.source, revision=given.revision)
+    else:
+        origin = model.checkpoint.model_copy(
+            update={"revision": given.revision or model.checkpoint.revision}
+        )
+    options = given.model_dump(exclude={"source", "revision"})
+    if given.morphemes:
+        options["morphemes"] = {name: version(name) for name in ("kiwipiepy", "kiwipiepy_model")}
+    return pin_pretrained(key, origin, TOKENIZER_FILES) | {"options": options}
 
 
 def pin_pretrained(key: str, given: Pretrained, *parts: Choices) -> Record:

@@ -11,10 +11,13 @@ from klueflow.errors import InputError
 from klueflow.files import Record, write_text
 from klueflow.sources.local import fingerprint
 from klueflow.sources.pretrained import TOKENIZER_FILES, fetch
+from klueflow.sources.tokenizer_options import with_options
 from klueflow.user_files import read_user_json, read_user_text
 
 
-def write_effective_tokenizer(source: Record, target: Path, what: str) -> dict[str, str]:
+def write_effective_tokenizer(
+    source: Record, target: Path, what: str, options: Record | None = None
+) -> dict[str, str]:
     """Returns the hashes of the files that it was made from."""
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
@@ -30,7 +33,7 @@ def write_effective_tokenizer(source: Record, target: Path, what: str) -> dict[s
         if getattr(tokenizer.model, "dropout", None):
             # BPE dropout is unseeded, so no run could be repeated.
             tokenizer.model.dropout = None
-        write_text(target, tokenizer.to_str())
+        write_text(target, (with_options(tokenizer, options) if options else tokenizer).to_str())
         return fingerprint(folder, names)
 
 

@@ -1,31 +1,28 @@
-"""Where KLUE's data comes from."""
+"""Where published data comes from."""
 
 import os
 from pathlib import Path
 
 from klueflow.errors import KlueflowError
-from klueflow.tasks.spec import OfficialFile
+from klueflow.tasks.spec import KLUE, OfficialFile, Release
 
-GITHUB_COMMIT = "3efd98708a40ff49251fddde35453f8fbb11f536"
-GITHUB_URL = f"https://raw.githubusercontent.com/KLUE-benchmark/KLUE/{GITHUB_COMMIT}/klue_benchmark"
 HUB_REPOSITORY = "klue/klue"
 HUB_COMMIT = "349481ec73fff722f88e0453ca05c77a447d967c"
 HUB_SPLITS = {"train": "train", "dev": "validation"}
-LICENCE = "CC BY-SA 4.0"
 
 RETRIES = 4
 TIMEOUT_SECONDS = 60
 
 
-def fetch_official(file: OfficialFile, base_url: str) -> Path:
+def fetch_official(file: OfficialFile, base_url: str, release: Release = KLUE) -> Path:
     """The file in the download cache. It gets there only whole and with the official checksum."""
     import pooch
     import requests
 
     cache = pooch.create(
-        path=Path(os.environ.get("KLUEFLOW_CACHE") or pooch.os_cache("klueflow")) / GITHUB_COMMIT,
+        path=Path(os.environ.get("KLUEFLOW_CACHE") or pooch.os_cache("klueflow")) / release.commit,
         base_url=base_url.rstrip("/") + "/",
-        registry={file.path: f"sha256:{file.sha256}"},
+        registry={file.path: file.sha256 and f"sha256:{file.sha256}"},
         retry_if_failed=RETRIES,
     )
     downloader = pooch.HTTPDownloader(progressbar=True, chunk_size=1 << 16, timeout=TIMEOUT_SECONDS)

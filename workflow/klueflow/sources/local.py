@@ -3,7 +3,8 @@
 import os
 import shlex
 import shutil
-from collections.abc import Iterable
+import unicodedata
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from klueflow.errors import InputError, KlueflowError
@@ -14,22 +15,41 @@ SAMPLE_ROOT = Path("data/sample")
 
 
 def local_folder(source: str) -> Path:
-    """The folder's path from the workspace, provided that DVC can follow its content."""
-    folder = Path(os.path.relpath(os.path.expanduser(source)))
-    if LOCAL_ROOT not in folder.parents:
+    return local_path(source, "folder", Path.is_dir)
+
+
+def local_file(source: str) -> Path:
+    return local_path(source, "file", Path.is_file)
+
+
+def local_path(source: str, kind: str, is_there: Callable[[Path], bool]) -> Path:
+    """The path from the workspace, provided that DVC can follow its content."""
+    wanted = Path(os.path.relpath(os.path.expanduser(source)))
+    if LOCAL_ROOT not in wanted.parents:
         raise InputError(
             f"{source} is outside {LOCAL_ROOT}/, so changes to it cannot be tracked. "
             f"Bring it in with: klueflow import {shlex.quote(source)}"
         )
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder. In a fresh clone, run `dvc pull` first.")
-    for path in (folder, *folder.parents, *folder.rglob("*")):
+    # macOS stores Hangul names decomposed, and people type them composed.
+    spellings = (Path(unicodedata.normalize(form, str(wanted))) for form in ("NFC", "NFD"))
+    if not (found := next(filter(is_there, [wanted, *spellings]), None)):
+        raise InputError(f"{wanted} is not a {kind}. In a fresh clone, run `dvc pull` first.")
+    for path in (found, *found.parents, *found.rglob("*")):
         if path.is_symlink() and path.is_dir():
             raise InputError(
                 f"{path} is a link to a folder, and DVC misses edits behind links. Remove it and "
                 f"run: klueflow import {shlex.quote(str(path.resolve()))}"
             )
-    return folder
+    return found
+
+
+def is_kept_from_git(path: Path) -> bool:
+    """`dvc add` puts what it tracks into .gitignore."""
+    return any(
+        Path(f"{part}.dvc").is_file()
+        for part in (path, *path.parents)
+        if LOCAL_ROOT in part.parents
+    )
 
 
 def fingerprint(folder: Path, names: Iterable[str]) -> dict[str, str]:

@@ -3,16 +3,26 @@
 from pathlib import Path
 
 from klueflow.files import Record, read_document, write_document, write_manifest
-from klueflow.tables import read_table, write_table
+from klueflow.tables import read_facts, read_table, write_table
 from klueflow.tasks.spec import load_spec
-from klueflow.tokenization.aligner import aligner_class, describe_features
+from klueflow.tokenization.aligner import aligner_class
 from klueflow.tokenization.offsets import OffsetTokenizer
 from klueflow.tokenization.sampling import hold_out, sample_rows
+from klueflow.tokenization.statistics import check_unknown_share
+from klueflow.tokenization.task_tokenizer import TOKENIZER_FILE, write_task_tokenizer
 
 
-def run(task: str, settings: Path, data: Path, tokenizer: Path, out: Path, manifest: Path) -> None:
-    options, spec = read_document(settings), load_spec(task)
-    available = read_table(data / "train.parquet")
+def run(
+    task: str,
+    settings: Path,
+    data: Path,
+    tokenizer: Path,
+    out: Path,
+    task_tokenizer: Path,
+    manifest: Path,
+) -> None:
+    options, spec, kind = read_document(settings), load_spec(task), aligner_class(task)
+    available, facts = read_table(data / "train.parquet"), read_facts(data / "train.parquet")
     for_selection: list[Record] = []
     if options["select"] == "holdout":
         available, for_selection = hold_out(available, options["holdout_share"], spec.group_by)
@@ -20,12 +30,20 @@ def run(task: str, settings: Path, data: Path, tokenizer: Path, out: Path, manif
         for_selection = read_table(data / "dev.parquet")
     rows = sample_rows(available, options["max_train"], spec.sample_by)
 
-    kind, splitter = aligner_class(task), OffsetTokenizer(tokenizer)
-    aligner = kind(options, kind.build_vocabulary(rows, options))
-    features = [{"id": row["id"]} | aligner.encode_for_training(row, splitter) for row in rows]
+    texts = (text for row in available for text in kind.texts(row))
+    tokenizer_hash = write_task_tokenizer(tokenizer, texts, task_tokenizer)
+    splitter = OffsetTokenizer(task_tokenizer / TOKENIZER_FILE)
+    labels = spec.label_values(facts["labels"] or spec.labels)
+    aligner = kind(options, kind.build_vocabulary(rows, options | {"labels": labels}))
+    features, counts = aligner.encode_and_count(rows, splitter, training=True)
+    check_unknown_share(counts, options["max_unknown_share"], task_tokenizer / TOKENIZER_FILE)
+
     write_table(out / "train.parquet", features)
     write_document(out / "vocabulary.json", aligner.vocabulary)
     if for_selection:
         write_table(out / "selection.parquet", aligner.encode_all(for_selection, splitter))
-        write_table(out / "selection.gold.parquet", for_selection)
-    write_manifest(manifest, [describe_features("train", features, len(available))])
+        write_table(
+            out / "selection.gold.parquet", for_selection, facts={"labels": facts["labels"]}
+        )
+    entry = {"split": "train", "available": len(available), "tokenizer_hash": tokenizer_hash}
+    write_manifest(manifest, [entry | counts])

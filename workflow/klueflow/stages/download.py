@@ -6,7 +6,7 @@ from klueflow.errors import InputError
 from klueflow.files import Record, file_sha256, read_document, write_manifest
 from klueflow.sources import klue
 from klueflow.sources.local import copy_checked
-from klueflow.tasks.spec import OfficialFile, load_spec
+from klueflow.tasks.spec import OfficialFile, Release, load_spec
 
 
 def run(task: str, settings: Path, out: Path, manifest: Path) -> None:
@@ -18,19 +18,27 @@ def run(task: str, settings: Path, out: Path, manifest: Path) -> None:
             path = out / f"klue-{task}-v1_{split}.parquet"
             klue.fetch_from_hub(source["repository"], source["revision"], task, split, path)
         else:
-            path = copy_official_layout(source, spec.splits[split], out)
-        entries.append({"split": split} | describe(source, path, spec.splits[split]))
-    for file in spec.companions:
+            path = copy_official_layout(source, spec.release, spec.splits[split], out)
+        entries.append(
+            {"split": split} | describe(source, spec.release, out, path, spec.splits[split])
+        )
+    for file in spec.companions if source["splits"] else ():
         if source["source"] == "github" or file.path in source.get("files", {}):
-            path = copy_official_layout(source, file, out)
-            entries.append({"split": None} | describe(source, path, file))
+            path = copy_official_layout(source, spec.release, file, out)
+            entries.append({"split": None} | describe(source, spec.release, out, path, file))
+    for name, own in source["own"].items():
+        path = out / name / Path(own["path"]).name
+        copy_checked(Path(own["path"]), path, own["sha256"])
+        official = spec.splits["train" if name == "train" else "dev"]
+        origin = {"source": "file", "revision": None, "origin": own["path"]}
+        entries.append({"split": name} | describe(origin, spec.release, out, path, official))
     write_manifest(manifest, entries)
 
 
-def copy_official_layout(source: Record, file: OfficialFile, out: Path) -> Path:
+def copy_official_layout(source: Record, release: Release, file: OfficialFile, out: Path) -> Path:
     target = out / Path(file.path).name
     if source["source"] == "github":
-        copy_checked(klue.fetch_official(file, source["url"]), target, file.sha256)
+        copy_checked(klue.fetch_official(file, source["url"], release), target, file.sha256)
     elif file.path in source["files"]:
         copy_checked(Path(source["folder"], file.path), target, source["files"][file.path])
     else:
@@ -38,20 +46,23 @@ def copy_official_layout(source: Record, file: OfficialFile, out: Path) -> Path:
     return target
 
 
-def describe(source: Record, path: Path, official: OfficialFile) -> Record:
+def describe(
+    source: Record, release: Release, out: Path, path: Path, official: OfficialFile
+) -> Record:
     """A file is official by its checksum alone, whatever its name or origin."""
     sha256 = file_sha256(path)
     if sha256 == official.sha256:
-        dataset, licence = "klue-v1.1", klue.LICENCE
+        dataset, licence = release.name, release.licence
     elif source.get("repository") == klue.HUB_REPOSITORY:
-        dataset, licence = "klue-v1.0", klue.LICENCE
+        dataset, licence = "klue-v1.0", release.licence
     elif source["source"] == "sample":
         dataset, licence = "sample", "part of klueflow"
     else:
         dataset, licence = "custom", "unknown"
-    origin = source.get("repository") or f"{source.get('url') or source['folder']}/{official.path}"
+    origin = source.get("origin") or source.get("repository")
+    origin = origin or f"{source.get('url') or source['folder']}/{official.path}"
     return {
-        "file": path.name,
+        "file": path.relative_to(out).as_posix(),
         "sha256": sha256,
         "source": source["source"],
         "origin": origin,

@@ -4,7 +4,7 @@ from pathlib import Path
 import torch
 
 from klueflow.files import Record, read_document, write_manifest, write_text
-from klueflow.tables import read_table
+from klueflow.tables import read_facts, read_table
 from klueflow.training.encoder import Encoder
 from klueflow.training.loop import train
 from klueflow.training.model import TaskModel, used_token_ids
@@ -27,7 +27,9 @@ def run(
     vocabulary = read_document(aligned / "vocabulary.json")
     runtime = Runtime.start(options)
     torch.manual_seed(seed)
-    encoder = Encoder(checkpoint, tokenizer, used_token_ids(features), options["dropout"])
+    encoder = Encoder(
+        checkpoint, tokenizer / "tokenizer.json", used_token_ids(features), options["dropout"]
+    )
     encoder.check_length(options["max_length"])
     model = TaskModel(task, encoder, vocabulary).to(runtime.device)
     selection = options.get("selection")
@@ -45,7 +47,8 @@ def run(
         "steps": len(history.losses),
         "kept_step": history.kept_step,
         "selection_scores": list(history.checks.items()),
-        "moved_tokens": encoder.moved_tokens,
+        "moved_tokens": len(encoder.transplant.sources),
+        "new_tokens": encoder.transplant.new_tokens,
         "environment": runtime.describe(),
     }
     write_manifest(manifest, [facts])
@@ -61,9 +64,10 @@ def selection_judge(
     aligner = aligner_class(task)(selection["decoding"], vocabulary)
     features = read_table(aligned / "selection.parquet")
     gold = read_table(aligned / "selection.gold.parquet")
+    scorer = load_scorer(task, read_facts(aligned / "selection.gold.parquet")["labels"])
 
     def judge(model: TaskModel) -> float | None:
         predictions = aligner.decode_all(features, model.predict(features, runtime))
-        return load_scorer(task).score(gold, predictions).metrics[selection["metric"]]
+        return scorer.score(gold, predictions).metrics[selection["metric"]]
 
     return judge

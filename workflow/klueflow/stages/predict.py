@@ -19,7 +19,8 @@ def run(
 ) -> None:
     options, inventories = read_document(settings), read_document(vocabulary)
     runtime = Runtime.start(options)
-    network = TaskModel.load(task, model, checkpoint, tokenizer, inventories).to(runtime.device)
+    network = TaskModel.load(task, model, checkpoint, tokenizer / "tokenizer.json", inventories)
+    network.to(runtime.device)
     aligner = aligner_class(task)(options, inventories)
     for table in sorted(aligned.glob("*.parquet")):
         features = read_table(table)

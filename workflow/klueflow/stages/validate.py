@@ -1,8 +1,18 @@
 from pathlib import Path
 
-from klueflow.validation.splits import downloaded_splits, store_split
+from klueflow.files import read_document, read_manifest, write_manifest
+from klueflow.validation.spacing import SpacingErrors
+from klueflow.validation.splits import SetStore
 
 
-def run(task: str, raw: Path, downloaded: Path, out: Path) -> None:
-    for entry in downloaded_splits(downloaded).values():
-        store_split(task, raw, entry, out)
+def run(
+    task: str, settings: Path, raw: Path, downloaded: Path, out: Path, docs: Path, manifest: Path
+) -> None:
+    options = read_document(settings)
+    store = SetStore(task, options["labels"], out, docs)
+    for entry in read_manifest(downloaded):
+        if entry["split"]:
+            store.add_file(raw, entry, options["sets"][entry["split"]])
+    for name, errors in options["spacing"].items():
+        store.add_spacing_errors(name, SpacingErrors(**errors))
+    write_manifest(manifest, store.entries.values())

@@ -1,17 +1,22 @@
 """What a task supplies to turn rows into model inputs, and model outputs into predictions."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable
 from typing import ClassVar
 
 import numpy as np
 
 from klueflow.files import Record
 from klueflow.tasks import task_part
-from klueflow.tokenization.offsets import OffsetTokenizer
+from klueflow.tokenization.offsets import OffsetTokenizer, Span
+from klueflow.tokenization.statistics import count_tokens
 from klueflow.tokenization.windows import cut_to_fit
 
 
 class Aligner(ABC):
+    text_columns: ClassVar[tuple[str, ...]]
+
     def __init__(self, settings: Record, vocabulary: Record) -> None:
         self.settings = settings
         self.vocabulary = vocabulary
@@ -19,7 +24,19 @@ class Aligner(ABC):
     @classmethod
     @abstractmethod
     def build_vocabulary(cls, train_rows: list[Record], settings: Record) -> Record:
-        """Labels and other inventories, which also size the head."""
+        """Labels and other inventories, which also size the head.
+
+        `settings["labels"]` lists the values that a row's label may take.
+        """
+
+    @classmethod
+    def texts(cls, row: Record) -> list[str]:
+        """The row's own text, for statistics and for training a vocabulary."""
+        return [row[column] for column in cls.text_columns]
+
+    def gold_spans(self, row: Record) -> Iterable[Span]:
+        """The entities or answers in the first text, whose edges a tokenizer may miss."""
+        return ()
 
     @abstractmethod
     def encode(self, row: Record, tokenizer: OffsetTokenizer) -> Record:
@@ -44,6 +61,31 @@ class Aligner(ABC):
     def encode_all(self, rows: list[Record], tokenizer: OffsetTokenizer) -> list[Record]:
         return [{"id": row["id"], **self.encode(row, tokenizer)} for row in rows]
 
+    def encode_and_count(
+        self,
+        rows: list[Record],
+        tokenizer: OffsetTokenizer,
+        training: bool = False,
+        labelled: bool = True,
+    ) -> tuple[list[Record], Counter[str]]:
+        """The features, and the counts behind the alignment report."""
+        encode = self.encode_for_training if training else self.encode
+        features, counts = [], Counter[str]()
+        for row in rows:
+            feature = {"id": row["id"], **encode(row, tokenizer)}
+            features.append(feature)
+            windows = feature["input_ids"]
+            counts.update(
+                examples=1,
+                tokens=sum(map(len, windows)),
+                windowed=int(len(windows) > 1),
+                cut=int(feature["cut"]),
+            )
+            for number, text in enumerate(self.texts(row)):
+                gold = self.gold_spans(row) if labelled and number == 0 else ()
+                counts.update(count_tokens(tokenizer.split(text), tokenizer.unknown_id, gold))
+        return features, counts
+
     def best_reachable(self, rows: list[Record], features: list[Record]) -> list[Record]:
         """The predictions of a perfect head: gold, sent through alignment and decoding."""
         pairs = zip(rows, features, strict=True)
@@ -58,16 +100,12 @@ class Aligner(ABC):
 class LabelAligner(Aligner):
     """For tasks that give one label to one or two texts."""
 
-    labels: ClassVar[tuple[str, ...]]
-    text_columns: ClassVar[tuple[str, ...]]
-
     @classmethod
     def build_vocabulary(cls, train_rows: list[Record], settings: Record) -> Record:
-        return {"labels": list(cls.labels)}
+        return {"labels": list(settings["labels"])}
 
     def encode(self, row: Record, tokenizer: OffsetTokenizer) -> Record:
-        texts = [row[column] for column in self.text_columns]
-        return cut_to_fit(tokenizer, texts, self.settings["max_length"])
+        return cut_to_fit(tokenizer, self.texts(row), self.settings["max_length"])
 
     def targets(self, row: Record, feature: Record) -> Record:
         return {"label": self.vocabulary["labels"].index(row["label"])}
@@ -77,17 +115,6 @@ class LabelAligner(Aligner):
 
     def decode(self, feature: Record, output: Record) -> Record:
         return {"prediction": self.vocabulary["labels"][output["probabilities"].argmax()]}
-
-
-def describe_features(split: str, features: list[Record], available: int) -> Record:
-    return {
-        "split": split,
-        "available": available,
-        "examples": len(features),
-        "tokens": sum(len(window) for feature in features for window in feature["input_ids"]),
-        "windowed": sum(len(feature["input_ids"]) > 1 for feature in features),
-        "cut": sum(feature["cut"] for feature in features),
-    }
 
 
 def aligner_class(task: str) -> type[Aligner]:

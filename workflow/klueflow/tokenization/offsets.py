@@ -2,14 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from tokenizers import Tokenizer
 
 from klueflow.errors import InputError
-from klueflow.files import Record
+from klueflow.files import Record, read_document
+from klueflow.tokenization.morphemes import Morphemes
+from klueflow.vocabularies import unknown_id
 
 Span = tuple[int, int]
+# Beside tokenizer.json, with what that format has no place for.
+OPTIONS_FILE = "options.json"
 
 
 @dataclass(frozen=True)
@@ -53,9 +58,15 @@ class Window:
 class OffsetTokenizer:
     def __init__(self, path: Path) -> None:
         self._tokenizer = Tokenizer.from_file(str(path))
+        self.options = read_options(path)
+        versions = self.options.get("morphemes")
+        self.morphemes = Morphemes(versions, self.options["added_tokens"]) if versions else None
+        self.unknown_id = unknown_id(self._tokenizer)
+        # A row's texts are split again for its statistics, and neighbouring rows share texts.
+        self.split = lru_cache(maxsize=16)(self._split)
         # A literal "[SEP]" in the text is text. (A Unigram model may still have it as a piece.)
         self._tokenizer.encode_special_tokens = True
-        self._templates = {segments: self._template(segments) for segments in (1, 2)}
+        self.templates = {segments: self._template(segments) for segments in (1, 2)}
 
     def _template(self, segments: int) -> list[tuple[int | None, int]]:
         """(token id, type id) for each special token, and (None, type id) for each segment."""
@@ -72,23 +83,27 @@ class OffsetTokenizer:
             raise InputError("the tokenizer drops text that it does not know: give it an unk token")
         return template
 
-    def split(self, text: str) -> Tokens:
-        encoding = self._tokenizer.encode(text, add_special_tokens=False)
+    def _split(self, text: str) -> Tokens:
+        spaced, origins = (
+            self.morphemes.spaced(text) if self.morphemes else (text, range(len(text) + 1))
+        )
+        encoding = self._tokenizer.encode(spaced, add_special_tokens=False)
         if not encoding.ids:
             # Only invisible characters: heads still need a token to point at.
             stand_in = self._tokenizer.encode(".", add_special_tokens=False).ids[-1]
             return Tokens(text, [stand_in], [(0, len(text))])
-        return Tokens(text, encoding.ids, [_trimmed(text, *span) for span in encoding.offsets])
+        spans = [_trimmed(text, origins[start], origins[end]) for start, end in encoding.offsets]
+        return Tokens(text, encoding.ids, spans)
 
     def room(self, max_length: int, segments: int = 1) -> int:
         """How many tokens of text fit beside the special tokens."""
-        return max_length - (len(self._templates[segments]) - segments)
+        return max_length - (len(self.templates[segments]) - segments)
 
     def window(self, *segments: Sequence[int]) -> Window:
         ids: list[int] = []
         type_ids: list[int] = []
         starts: list[int] = []
-        for special, kind in self._templates[len(segments)]:
+        for special, kind in self.templates[len(segments)]:
             if special is None:
                 part = segments[len(starts)]
                 starts.append(len(ids))
@@ -97,6 +112,11 @@ class OffsetTokenizer:
             ids += part
             type_ids += [kind] * len(part)
         return Window(ids, type_ids, tuple(starts))
+
+
+def read_options(tokenizer: Path) -> Record:
+    path = tokenizer.with_name(OPTIONS_FILE)
+    return read_document(path) if path.exists() else {}
 
 
 def encoder_input(windows: Sequence[Window], cut: bool = False) -> Record:

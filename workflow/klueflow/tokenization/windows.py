@@ -27,7 +27,7 @@ def cover_whole(
 
 def cut_to_fit(tokenizer: OffsetTokenizer, texts: list[str], max_length: int) -> Record:
     """One window over one or two texts. The longer text loses its end first."""
-    segments = [tokenizer.split(text).ids for text in texts]
+    segments = [list(tokenizer.split(text).ids) for text in texts]
     excess = sum(map(len, segments)) - tokenizer.room(max_length, len(segments))
     for _ in range(excess):
         max(segments, key=len).pop()

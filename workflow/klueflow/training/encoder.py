@@ -13,7 +13,7 @@ from klueflow.errors import InputError, name_some
 from klueflow.files import Record
 from klueflow.training.embeddings import TouchedRows
 from klueflow.training.head import Encoded
-from klueflow.training.transplant import source_rows, transplant
+from klueflow.training.transplant import Transplant
 
 
 def load_pretrained(checkpoint: Path, dropout: float | None) -> PreTrainedModel:
@@ -65,21 +65,30 @@ class Encoder(nn.Module):
 
         embedding = self.model.get_input_embeddings()
         assert isinstance(embedding, nn.Embedding)
-        sources = self._foreign_tokens(tokenizer, checkpoint / "tokenizer.json")
-        self.moved_tokens = len(sources)
-        table = transplant(embedding.weight.detach(), sources)
-        if (highest := int(token_ids.max())) >= len(table):
-            raise InputError(
-                f"the tokenizer gives id {highest}, but {checkpoint} has {len(table)} embeddings. "
-                "Keep the checkpoint's own tokenizer files unchanged, and edit a copy."
-            )
+        self.transplant = self._plan(checkpoint, tokenizer, embedding.num_embeddings)
+        table = self.transplant.apply(embedding.weight.detach())
+        # The padding id gets no gradient, and from RoBERTa no position. A token that another
+        # vocabulary puts there moves to a row of its own.
+        self.displaced_id: int | None = None
+        if self.padding_id in self.transplant.sources:
+            self.displaced_id = len(table)
+            table = torch.cat([table, table[self.padding_id, None]])
+            token_ids = token_ids.where(token_ids != self.padding_id, self.displaced_id)
         self.model.set_input_embeddings(TouchedRows(table, token_ids, embedding.padding_idx))
 
     @staticmethod
-    def _foreign_tokens(tokenizer: Path, own: Path) -> dict[int, list[int]]:
-        if tokenizer.read_bytes() == own.read_bytes():
-            return {}
-        return source_rows(Tokenizer.from_file(str(tokenizer)), Tokenizer.from_file(str(own)))
+    def _plan(checkpoint: Path, tokenizer: Path, rows: int) -> Transplant:
+        own_file = checkpoint / "tokenizer.json"
+        own = Tokenizer.from_file(str(own_file))
+        if (highest := max(own.get_vocab().values())) >= rows:
+            raise InputError(
+                f"{checkpoint} has {rows} embeddings, but its own tokenizer has ids up to "
+                f"{highest}, so which token each stands for is unknown. Keep the checkpoint's own "
+                "tokenizer files unchanged, and edit a copy."
+            )
+        if tokenizer.read_bytes() == own_file.read_bytes():
+            return Transplant()
+        return Transplant.between(Tokenizer.from_file(str(tokenizer)), own)
 
     @property
     def words(self) -> TouchedRows:
@@ -104,6 +113,8 @@ class Encoder(nn.Module):
 
         padded = windows("input_ids", -1)
         real = padded >= 0
+        if self.displaced_id is not None:
+            padded = padded.where(padded != self.padding_id, self.displaced_id)
         inputs = {"input_ids": padded.where(real, self.padding_id), "attention_mask": real.long()}
         if self.takes_segments:
             inputs["token_type_ids"] = windows("type_ids", 0)

@@ -19,8 +19,8 @@ def objects(value: Any, where: object) -> list[Record]:
     return value
 
 
-def json_records(path: Path) -> list[Record]:
-    return objects(read_user_json(path), path)
+def json_records(path: Path, encoding: str) -> list[Record]:
+    return objects(read_user_json(path, encoding), path)
 
 
 @dataclass
@@ -31,10 +31,10 @@ class Block:
     faults: list[str] = field(default_factory=list)
 
 
-def tsv_blocks(path: Path, width: int) -> Iterator[Block]:
+def tsv_blocks(path: Path, encoding: str, width: int) -> Iterator[Block]:
     """Quotes and `#` are data. `## ` starts a comment, or a header if an id and a tab follow."""
     block = Block(None, "")
-    for number, line in enumerate([*read_user_text(path).split("\n"), ""], 1):
+    for number, line in enumerate([*read_user_text(path, encoding).split("\n"), ""], 1):
         is_comment = line.startswith("## ")
         if is_comment or not line.strip():
             # A header is kept without rows, so that a lost sentence is reported.

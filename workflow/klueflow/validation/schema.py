@@ -3,36 +3,33 @@
 import reprlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 import pandera.pandas as pandera
 from pandera.errors import SchemaErrors
 from pydantic import TypeAdapter, ValidationError
 
-from klueflow.errors import InputError
+from klueflow.errors import InputError, name_some
 from klueflow.files import Record, file_sha256
-from klueflow.hangul import DECOMPOSED_SYLLABLE
 from klueflow.tasks.spec import load_spec
-from klueflow.validation.contract import DataContract, RowRule, Text, load_contract
+from klueflow.user_files import check_size
+from klueflow.validation.contract import RowRule, load_contract
+from klueflow.validation.decisions import apply_decisions
 from klueflow.validation.findings import Finding, Validation
+from klueflow.validation.reading import PLAIN, ReadOptions, label_spelling, label_values, read_rows
 
 # Cross-field rules see the whole row, which the frame holds in this column.
 WHOLE_ROW = "row"
+NFD_NOTE = ". Its Hangul is decomposed (NFD): offsets and tags must count whole syllables"
 
 Explainer = Callable[[Any], str | None]
 
 
-def read_rows(contract: DataContract, path: Path) -> list[Record]:
-    if path.suffix != ".parquet":
-        return list(contract.read(path))
-    from klueflow.validation.hub_format import hub_records
-
-    try:
-        numbered = enumerate(hub_records(path))
-        return [row for i, r in numbered for row in contract.from_hub(r, f"{path.stem}_{i:05}")]
-    except KeyError as error:
-        raise InputError(f"{path}: lacks the column {error} of the Hub's klue/klue") from None
+class Failure(NamedTuple):
+    number: int
+    cause: str
+    rule: str | None = None
 
 
 def type_explainer(name: str, cell_type: Any) -> Explainer:
@@ -53,8 +50,19 @@ def type_explainer(name: str, cell_type: Any) -> Explainer:
     return explain
 
 
-def failures(frame: pd.DataFrame, checks: dict[str, list[Explainer]]) -> Iterator[tuple[int, str]]:
-    """(row number, cause) for every failed check."""
+def label_explainer(name: str, labels: Sequence[str]) -> Explainer:
+    known = set(labels)
+
+    def explain(cell: Any) -> str | None:
+        for value in cell if isinstance(cell, list) else [cell]:
+            if isinstance(value, str) and value not in known:
+                return f"{name}: {reprlib.repr(value)} is not one of {name_some(labels, 40)}"
+        return None
+
+    return explain
+
+
+def failures(frame: pd.DataFrame, checks: dict[str, list[Explainer]]) -> Iterator[Failure]:
     explainers: dict[str, Explainer] = {}
 
     def as_check(explain: Explainer) -> pandera.Check:
@@ -76,10 +84,11 @@ def failures(frame: pd.DataFrame, checks: dict[str, list[Explainer]]) -> Iterato
                 raise
             cells = frame[error.schema.name][~error.check_output]
             explain = explainers[error.check.name]
-            yield from ((number, str(explain(cell))) for number, cell in cells.items())
+            rule = explain.__name__.replace("_", " ")
+            yield from (Failure(number, str(explain(cell)), rule) for number, cell in cells.items())
 
 
-def repeated_ids(frame: pd.DataFrame) -> Iterator[tuple[int, str]]:
+def repeated_ids(frame: pd.DataFrame) -> Iterator[Failure]:
     named = frame[[isinstance(name, str) for name in frame["id"]]]
     schema = pandera.DataFrameSchema(
         {"id": pandera.Column(unique=True, report_duplicates="exclude_first")}
@@ -87,44 +96,75 @@ def repeated_ids(frame: pd.DataFrame) -> Iterator[tuple[int, str]]:
     try:
         schema.validate(named[["id"]], lazy=True)
     except SchemaErrors as caught:
-        yield from (
-            (number, "an earlier row has this id") for number in caught.failure_cases["index"]
-        )
+        for number in caught.failure_cases["index"]:
+            yield Failure(number, "an earlier row has this id")
 
 
-def check_rows(contract: DataContract, rows: list[Record], published: bool = False) -> Validation:
+def check_rows(
+    task: str, rows: list[Record], options: ReadOptions = PLAIN, published: bool = False
+) -> Validation:
     """In a `published` file a cross-field fault is a warning: it is part of the benchmark."""
-    types = {"id": Text} | {name: column.cell for name, column in contract.columns.items()}
-    cells = {name: [row.get(name) for row in rows] for name in types} | {WHOLE_ROW: rows}
+    contract = load_contract(task)
+    columns = contract.stored_columns(options.labelled)
+    cells = {name: [row.get(name) for row in rows] for name in columns} | {WHOLE_ROW: rows}
     frame = pd.DataFrame({name: pd.Series(values, dtype=object) for name, values in cells.items()})
+    checks = {name: [type_explainer(name, column.cell)] for name, column in columns.items()}
+    if (name := contract.label_column) in checks:
+        checks[name].append(label_explainer(name, label_values(task, options)))
 
-    errors = [(i, fault) for i, row in enumerate(rows) for fault in row.get("faults", ())]
-    errors += failures(frame, {name: [type_explainer(name, cell)] for name, cell in types.items()})
+    errors = [Failure(i, fault) for i, row in enumerate(rows) for fault in row.get("faults", ())]
+    errors += failures(frame, checks)
 
-    def on_sound_rows(rules: Sequence[RowRule]) -> list[tuple[int, str]]:
+    def on_sound_rows(rules: Sequence[RowRule]) -> list[Failure]:
         """Rules may assume all that was checked before them."""
-        sound = frame.drop(index=[number for number, _ in errors])
+        sound = frame.drop(index=[failure.number for failure in errors])
         return list(failures(sound, {WHOLE_ROW: list(rules)})) if len(sound) else []
 
-    cross_field = on_sound_rows(contract.errors)
+    rules = [*contract.input_errors, *(contract.errors if options.labelled else ())]
+    cross_field = [
+        found._replace(cause=found.cause + NFD_NOTE)
+        if rows[found.number].get("was_decomposed")
+        else found
+        for found in on_sound_rows(rules)
+    ]
     errors += [] if published else cross_field
-    warnings = (cross_field if published else []) + on_sound_rows(contract.warnings)
+    warnings = cross_field if published else []
+    warnings += on_sound_rows(contract.warnings if options.labelled else ())
     errors += repeated_ids(frame)
 
-    def findings(found: list[tuple[int, str]]) -> list[Finding]:
-        found.sort(key=lambda item: item[0])
-        return [Finding(str(rows[i].get("id") or f"row {i + 1}"), cause) for i, cause in found]
+    def findings(found: list[Failure], with_line: bool) -> Iterator[Finding]:
+        for number, cause, rule in sorted(found, key=lambda failure: failure.number):
+            line = rows[number].get("line")
+            place = f" (line {line})" if line and with_line and rule else ""
+            yield Finding(str(rows[number].get("id") or f"row {number + 1}"), cause + place, rule)
 
-    return Validation(rows, findings(errors), findings(warnings))
+    return Validation(rows, list(findings(errors, True)), list(findings(warnings, False)))
 
 
-def check_file(task: str, path: Path, published: bool = False) -> Validation:
-    contract = load_contract(task)
-    rows = read_rows(contract, path)
-    if not rows:
-        raise InputError(f"{path}: has no rows")
-    texts = (str([row.get(name) for name in contract.inputs]) for row in rows)
-    if 2 * sum(DECOMPOSED_SYLLABLE.search(text) is not None for text in texts) > len(rows):
-        raise InputError(f"{path}: its Hangul is decomposed into jamo (NFD). Convert it to NFC.")
-    official = file_sha256(path) in {file.sha256 for file in load_spec(task).splits.values()}
-    return check_rows(contract, rows, published or official)
+def check_file(
+    task: str,
+    path: Path,
+    options: ReadOptions = PLAIN,
+    published: bool = False,
+    decisions: Sequence[Record] = (),
+) -> Validation:
+    contract, splits = load_contract(task), load_spec(task).splits.values()
+    check_size(path, path.stat().st_size)
+    published = published or file_sha256(path) in {file.sha256 for file in splits}
+    rows = read_rows(task, path, options, verbatim=published)
+    if decisions:
+        rows = apply_decisions(contract, rows, list(decisions), label_spelling(task, options))
+    if options.labelled and all(row.get(contract.targets[0]) is None for row in rows):
+        raise InputError(
+            f"{path}: no row has `{contract.targets[0]}`. Map the column, or for an evaluation set "
+            "without answers, set `labelled: false` (--unlabelled)."
+        )
+    result = check_rows(task, rows, options, published)
+    if published:
+        # A person's new label is not part of the benchmark.
+        changed = {decision["id"] for decision in decisions if decision["decision"] == "relabel"}
+        if relabelled := [row for row in rows if row["id"] in changed]:
+            result.errors = list(
+                dict.fromkeys(result.errors + check_rows(task, relabelled, options).errors)
+            )
+    return result

@@ -1,11 +1,13 @@
 """A word is its first and last token. The text comes from the word rows, not from the header."""
 
+from itertools import accumulate, pairwise
+
 import numpy as np
 
 from klueflow.files import Record
-from klueflow.tasks.dp.spec import LABELS, POS_TAGS, is_tree
+from klueflow.tasks.dp.spec import POS_TAGS, is_tree
 from klueflow.tokenization.aligner import Aligner
-from klueflow.tokenization.offsets import OffsetTokenizer
+from klueflow.tokenization.offsets import OffsetTokenizer, Span
 from klueflow.tokenization.windows import cover_whole
 
 
@@ -34,15 +36,23 @@ def best_tree(scores: np.ndarray) -> list[int]:
 class DpAligner(Aligner):
     @classmethod
     def build_vocabulary(cls, train_rows: list[Record], settings: Record) -> Record:
-        return {"labels": list(LABELS), "pos_tags": ["", *POS_TAGS] if settings["gold_pos"] else []}
+        pos_tags = ["", *POS_TAGS] if settings["gold_pos"] else []
+        return {"labels": list(settings["labels"]), "pos_tags": pos_tags}
+
+    @classmethod
+    def texts(cls, row: Record) -> list[str]:
+        return [row.get("respaced") or " ".join(row["words"])]
+
+    def gold_spans(self, row: Record) -> list[Span]:
+        """Words are found by counting characters, so that the text's spacing may be wrong."""
+        places = [i for i, character in enumerate(self.texts(row)[0]) if character != " "]
+        bounds = [0, *accumulate(len(word.replace(" ", "")) for word in row["words"])]
+        return [(places[start], places[end - 1] + 1) for start, end in pairwise(bounds)]
 
     def encode(self, row: Record, tokenizer: OffsetTokenizer) -> Record:
-        tokens = tokenizer.split(" ".join(row["words"]))
+        tokens = tokenizer.split(self.texts(row)[0])
         feature, positions = cover_whole(tokenizer, tokens, self.settings["max_length"])
-        edges, start = [], 0
-        for word in row["words"]:
-            edges.append(tokens.covering(start, start + len(word)))
-            start += len(word) + 1
+        edges = [tokens.covering(*span) for span in self.gold_spans(row)]
         feature["first_tokens"] = [positions[first] for first, _ in edges]
         feature["last_tokens"] = [positions[last] for _, last in edges]
         if known := self.vocabulary["pos_tags"]:
@@ -51,7 +61,10 @@ class DpAligner(Aligner):
         return feature
 
     def targets(self, row: Record, feature: Record) -> Record:
-        return {"heads": row["heads"], "labels": [LABELS.index(label) for label in row["labels"]]}
+        return {
+            "heads": row["heads"],
+            "labels": [self.vocabulary["labels"].index(label) for label in row["labels"]],
+        }
 
     def ideal_output(self, feature: Record, targets: Record) -> Record:
         candidates = len(targets["heads"]) + 1
@@ -62,7 +75,8 @@ class DpAligner(Aligner):
 
     def decode(self, feature: Record, output: Record) -> Record:
         heads = best_tree(output["arcs"])
-        labels = [LABELS[output["labels"][word, head]] for word, head in enumerate(heads)]
+        names = self.vocabulary["labels"]
+        labels = [names[output["labels"][word, head]] for word, head in enumerate(heads)]
         return {"prediction": {"heads": heads, "labels": labels}}
 
 

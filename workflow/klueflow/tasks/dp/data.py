@@ -1,53 +1,92 @@
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
+from typing import Annotated
+
+from pydantic import Field
 
 from klueflow.files import Record
 from klueflow.tasks.dp.spec import LABELS, POS_TAGS, is_tree
+from klueflow.user_files import FAULTS
+from klueflow.validation.conllu import conllu_sentences
 from klueflow.validation.contract import INTEGERS, STRINGS, Column, DataContract, Text
-from klueflow.validation.official_formats import tsv_blocks
+from klueflow.validation.official_formats import Block, tsv_blocks
+from klueflow.validation.spacing import SpacingErrors
 
-# Our column for each of the file's, in the file's order, by its name on the Hub.
+# Our name for each column of the official file, in its order, and its name on the Hub.
 WORD_COLUMNS = {
-    "index": "numbers",
-    "word_form": "words",
-    "lemma": "lemmas",
-    "pos": "pos",
-    "head": "heads",
-    "deprel": "labels",
+    "numbers": ("index",),
+    "words": ("word_form",),
+    "lemmas": ("lemma",),
+    "pos": (),
+    "heads": ("head",),
+    "labels": ("deprel",),
 }
 # The others are too rare to expect in every split.
 COMMON_LABELS = LABELS[:14]
+MAX_WORDS = 1000
+UNEQUAL_COLUMNS = "the word columns differ in length"
 
 
-def read(path: Path) -> Iterator[Record]:
-    for block in tsv_blocks(path, width=len(WORD_COLUMNS)):
-        row: Record = {"id": block.id, "sentence": block.header, "faults": block.faults}
-        for index, name in enumerate(WORD_COLUMNS.values()):
-            row[name] = [cells[index].strip() for cells in block.rows]
-        for name in ("numbers", "heads"):
-            row[name] = [int(cell) if cell.isdecimal() else cell for cell in row[name]]
-        yield row
+def to_record(block: Block) -> Record:
+    record: Record = {"id": block.id, "sentence": block.header, FAULTS: block.faults}
+    for index, name in enumerate(WORD_COLUMNS):
+        record[name] = [cells[index].strip() for cells in block.rows]
+    for name in ("numbers", "heads"):
+        record[name] = [int(c) if c.isdecimal() and len(c) < 10 else c for c in record[name]]
+    return record
 
 
-def from_hub(record: Record, name: str) -> list[Record]:
-    columns = {ours: record[theirs] for theirs, ours in WORD_COLUMNS.items()}
-    return [{"id": name, "sentence": record["sentence"], **columns}]
+def read_tsv(path: Path, encoding: str) -> Iterator[Record]:
+    return map(to_record, tsv_blocks(path, encoding, width=len(WORD_COLUMNS)))
+
+
+def read_conllu(path: Path, encoding: str) -> Iterator[Record]:
+    for block in conllu_sentences(path, encoding):
+        # Korean treebanks join a word's lemmas with +, and keep KLUE's kind of tags in XPOS.
+        block.rows = [
+            [number, form, lemmas.strip("_").replace("+", " "), xpos.strip("_"), head, label]
+            for number, form, lemmas, _, xpos, _, head, label, _, _ in block.rows
+        ]
+        # `# text` attaches punctuation, where the rows make it a word.
+        block.header = " ".join(cells[1] for cells in block.rows)
+        yield to_record(block)
+
+
+def to_rows(record: Record) -> list[Record]:
+    """Either the sentence or its words will do. Lemmas and POS tags are optional."""
+    sentence, words = record["sentence"], record["words"]
+    if words is None and isinstance(sentence, str):
+        words = sentence.split()
+    listed = words if isinstance(words, list) else []
+    defaults = {
+        "sentence": " ".join(map(str, listed)),
+        "words": words,
+        "numbers": list(range(1, len(listed) + 1)),
+        "lemmas": [""] * len(listed),
+        "pos": [""] * len(listed),
+    }
+    filled = {name: value for name, value in defaults.items() if record[name] is None}
+    return [record | filled | {"respaced": None}]
+
+
+def misnumbered(row: Record) -> str | None:
+    words = len(row["words"])
+    if not words:
+        return "the sentence has no word rows"
+    if row["numbers"] != list(range(1, words + 1)):
+        return f"the words are numbered {row['numbers']}, not 1 to {words}"
+    return None if len(row["lemmas"]) == len(row["pos"]) == words else UNEQUAL_COLUMNS
 
 
 def not_a_tree(row: Record) -> str | None:
     words, heads = len(row["words"]), row["heads"]
-    if not words:
-        return "the sentence has no word rows"
-    if any(len(row[name]) != words for name in WORD_COLUMNS.values()):
-        return "the word columns differ in length"
-    if row["numbers"] != list(range(1, words + 1)):
-        return f"the words are numbered {row['numbers']}, not 1 to {words}"
+    if not len(heads) == len(row["labels"]) == words:
+        return UNEQUAL_COLUMNS
     if outside := [head for head in heads if not 0 <= head <= words]:
         return f"head {outside[0]} is outside the sentence's {words} words"
-    if heads.count(0) != 1:
+    if words and heads.count(0) != 1:
         return f"{heads.count(0)} words have head 0, but a tree has one root"
-    return None if is_tree(heads) else "the heads form a cycle"
+    return None if not words or is_tree(heads) else "the heads form a cycle"
 
 
 def header_disagrees(row: Record) -> str | None:
@@ -60,32 +99,44 @@ def header_disagrees(row: Record) -> str | None:
 
 def lemma_count(row: Record) -> str | None:
     for word, lemmas, tags in zip(row["words"], row["lemmas"], row["pos"], strict=True):
-        if len(lemmas.split()) != len(tags.split("+")):
+        if lemmas and tags and len(lemmas.split()) != len(tags.split("+")):
             return f"{word!r} has the lemmas {lemmas!r} but the POS tags {tags!r}"
     return None
 
 
 def unknown_pos(row: Record) -> str | None:
-    unknown = sorted({tag for tags in row["pos"] for tag in tags.split("+")} - set(POS_TAGS))
+    unknown = sorted({tag for tags in row["pos"] for tag in tags.split("+")} - {"", *POS_TAGS})
     return f"unknown POS tag {', '.join(map(repr, unknown))}" if unknown else None
 
 
+def respace(row: Record, errors: SpacingErrors) -> Record:
+    """The gold words stay the units of the parse. Only the text that is tokenized changes."""
+    return {"respaced": errors.apply(" ".join(row["words"])).text}
+
+
 CONTRACT = DataContract(
-    read=read,
-    from_hub=from_hub,
+    fields={"sentence": ("text",), **WORD_COLUMNS},
+    readers={".tsv": read_tsv, ".conllu": read_conllu},
+    to_rows=to_rows,
     columns={
         "sentence": Column(Text),
-        "words": Column(list[Text], STRINGS),
+        "words": Column(Annotated[list[Text], Field(max_length=MAX_WORDS)], STRINGS),
         "lemmas": Column(list[str], STRINGS),
         "pos": Column(list[str], STRINGS),
         "heads": Column(list[int], INTEGERS),
-        "labels": Column(list[Literal[LABELS]], STRINGS),  # type: ignore[valid-type]
+        "labels": Column(list[str], STRINGS),
+        "respaced": Column(None),
     },
     inputs=["words"],
+    targets=["heads", "labels"],
+    label_column="labels",
     length=lambda row: len(row["sentence"]),
     max_length=500,
-    labels_of=lambda row: row["labels"],
-    labels=COMMON_LABELS,
+    classes_of=lambda row: row["labels"],
+    classes=COMMON_LABELS,
+    input_errors=[misnumbered],
     errors=[not_a_tree],
     warnings=[header_disagrees, lemma_count, unknown_pos],
+    passages=lambda row: [" ".join(row["words"])],
+    respace=respace,
 )

@@ -4,43 +4,52 @@ from klueflow.scoring.scorer import Score, Scorer, label_fault, sequence_fault
 from klueflow.tasks.dp.spec import LABELS
 
 UNMERGED_LABELS = 15
-OFFICIAL_CLASS = {label: min(index, UNMERGED_LABELS) for index, label in enumerate(LABELS)}
 WRONG_HEAD_CLASS = -1
-
-
-def fault(row: Record, line: Record) -> str | None:
-    parse, words = line["prediction"], len(row["words"])
-    if not isinstance(parse, dict):
-        return 'expected {"heads": [...], "labels": [...]}'
-    for key in ("heads", "labels"):
-        if problem := sequence_fault(parse.get(key), words, key):
-            return problem
-    for head in parse["heads"]:
-        if type(head) is not int or not 0 <= head <= words:
-            return f"head {head!r} is not a whole number from 0 to {words}"
-    return next(filter(None, (label_fault(label, LABELS) for label in parse["labels"])), None)
 
 
 def arcs(parses: list[Record]) -> list[tuple[int, str]]:
     return [arc for parse in parses for arc in zip(parse["heads"], parse["labels"], strict=True)]
 
 
-def score(rows: list[Record], lines: list[Record]) -> Score:
-    gold, predicted = arcs(rows), arcs([line["prediction"] for line in lines])
-    gold_heads, predicted_heads = ([head for head, _ in side] for side in (gold, predicted))
-    gold_classes = [OFFICIAL_CLASS[label] for _, label in gold]
-    predicted_classes = [
-        OFFICIAL_CLASS[label] if head == gold_head else WRONG_HEAD_CLASS
-        for gold_head, (head, label) in zip(gold_heads, predicted, strict=True)
-    ]
-    metrics: dict[str, float | None] = {
-        "uas_macro_f1": macro_f1(gold_heads, predicted_heads),
-        "uas_micro_f1": accuracy(gold_heads, predicted_heads),
-        "las_macro_f1": macro_f1(gold_classes, predicted_classes),
-        "las_micro_f1": accuracy(gold_classes, predicted_classes),
-        "las": accuracy(gold, predicted),
-    }
-    return Score(metrics, len(rows))
+class DpScorer(Scorer):
+    def respelled(self, line: Record) -> Record:
+        if not isinstance(parse := line["prediction"], dict):
+            return line
+        return line | {"prediction": parse | {"labels": self.spell(parse.get("labels"))}}
+
+    def fault(self, row: Record, line: Record) -> str | None:
+        parse, words = line["prediction"], len(row["words"])
+        if not isinstance(parse, dict):
+            return 'expected {"heads": [...], "labels": [...]}'
+        for key in ("heads", "labels"):
+            if problem := sequence_fault(parse.get(key), words, key):
+                return problem
+        for head in parse["heads"]:
+            if type(head) is not int or not 0 <= head <= words:
+                return f"head {head!r} is not a whole number from 0 to {words}"
+        return next(
+            filter(None, (label_fault(label, self.labels) for label in parse["labels"])), None
+        )
+
+    def score(self, rows: list[Record], lines: list[Record]) -> Score:
+        gold, predicted = arcs(rows), arcs([line["prediction"] for line in lines])
+        gold_heads, predicted_heads = ([head for head, _ in side] for side in (gold, predicted))
+        # Only KLUE's own label set has an order that says which labels are rare.
+        last = UNMERGED_LABELS if self.labels == LABELS else len(self.labels)
+        class_of = {label: min(index, last) for index, label in enumerate(self.labels)}
+        gold_classes = [class_of[label] for _, label in gold]
+        predicted_classes = [
+            class_of[label] if head == gold_head else WRONG_HEAD_CLASS
+            for gold_head, (head, label) in zip(gold_heads, predicted, strict=True)
+        ]
+        metrics: dict[str, float | None] = {
+            "uas_macro_f1": macro_f1(gold_heads, predicted_heads),
+            "uas_micro_f1": accuracy(gold_heads, predicted_heads),
+            "las_macro_f1": macro_f1(gold_classes, predicted_classes),
+            "las_micro_f1": accuracy(gold_classes, predicted_classes),
+            "las": accuracy(gold, predicted),
+        }
+        return Score(metrics, len(rows))
 
 
-SCORER = Scorer(fault, score)
+SCORER = DpScorer

@@ -47,5 +47,6 @@ SPEC = TaskSpec(
         "max_length": 256,
     },
     group_by="sentence",
+    labels=LABELS,
     options={"gold_pos": (bool, False)},
 )

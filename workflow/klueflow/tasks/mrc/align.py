@@ -27,9 +27,14 @@ def echoes_question(tokens: Tokens, span: Span, question: str) -> bool:
 
 
 class MrcAligner(Aligner):
+    text_columns = ("context", "question")
+
     @classmethod
     def build_vocabulary(cls, train_rows: list[Record], settings: Record) -> Record:
         return {}
+
+    def gold_spans(self, row: Record) -> list[Span]:
+        return answer_spans(row)
 
     def encode(self, row: Record, tokenizer: OffsetTokenizer) -> Record:
         return self._encode(row, tokenizer, max_windows=None)
@@ -95,8 +100,11 @@ class MrcAligner(Aligner):
         starts[targets["starts"][:1]] = ends[targets["ends"][:1]] = 1
         return {"starts": starts, "ends": ends, "no_answer": -np.inf if starts.any() else np.inf}
 
+    def abstains(self, output: Record) -> bool:
+        return bool(output["no_answer"] > self.settings["null_threshold"])
+
     def decode(self, feature: Record, output: Record) -> Record:
-        if output["no_answer"] > self.settings["null_threshold"]:
+        if self.abstains(output):
             return {"prediction": ""}
         starts = np.where(feature["in_passage"], output["starts"], -np.inf)
         ends = np.where(feature["in_passage"], output["ends"], -np.inf)

@@ -10,12 +10,6 @@ from klueflow.scoring.scorer import Score, Scorer
 WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
-def fault(row: Record, line: Record) -> str | None:
-    if isinstance(line["prediction"], str):
-        return None
-    return f'expected text, or "" for no answer, found {line["prediction"]!r}'
-
-
 def normalized(text: str) -> str:
     return " ".join(compose_hangul(text).lower().translate(WITHOUT_PUNCTUATION).split())
 
@@ -28,21 +22,27 @@ def rouge_w(gold: str, predicted: str) -> float:
     return f1(run, len(gold), len(predicted))
 
 
-def score(rows: list[Record], lines: list[Record]) -> Score:
-    exact, rouge = [], []
-    for row, line in zip(rows, lines, strict=True):
-        answers = [normalized(answer) for answer in row["answers"]] or [""]
-        predicted = normalized(line["prediction"])
-        exact.append(100.0 * (predicted in answers))
-        rouge.append(max(rouge_w(answer, predicted) for answer in answers))
-    notes = []
-    if answerable := [i for i, row in enumerate(rows) if row["answers"]]:
-        notes.append(
-            f"on the {len(answerable)} answerable questions, "
-            f"exact_match is {fmean(exact[i] for i in answerable):.2f} "
-            f"and rouge_w is {fmean(rouge[i] for i in answerable):.2f}"
-        )
-    return Score({"exact_match": fmean(exact), "rouge_w": fmean(rouge)}, len(rows), notes)
+class MrcScorer(Scorer):
+    def fault(self, row: Record, line: Record) -> str | None:
+        if isinstance(line["prediction"], str):
+            return None
+        return f'expected text, or "" for no answer, found {line["prediction"]!r}'
+
+    def score(self, rows: list[Record], lines: list[Record]) -> Score:
+        exact, rouge = [], []
+        for row, line in zip(rows, lines, strict=True):
+            answers = [normalized(answer) for answer in row["answers"]] or [""]
+            predicted = normalized(line["prediction"])
+            exact.append(100.0 * (predicted in answers))
+            rouge.append(max(rouge_w(answer, predicted) for answer in answers))
+        notes = []
+        if answerable := [i for i, row in enumerate(rows) if row["answers"]]:
+            notes.append(
+                f"on the {len(answerable)} answerable questions, "
+                f"exact_match is {fmean(exact[i] for i in answerable):.2f} "
+                f"and rouge_w is {fmean(rouge[i] for i in answerable):.2f}"
+            )
+        return Score({"exact_match": fmean(exact), "rouge_w": fmean(rouge)}, len(rows), notes)
 
 
-SCORER = Scorer(fault, score)
+SCORER = MrcScorer

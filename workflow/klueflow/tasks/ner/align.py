@@ -1,14 +1,14 @@
 """Every character but the space gets its own tag, whatever the token edges."""
 
 from collections import Counter
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
 from klueflow.files import Record
-from klueflow.tasks.ner.spec import TAGS
+from klueflow.tasks.ner.spec import entities
 from klueflow.tokenization.aligner import Aligner
-from klueflow.tokenization.offsets import OffsetTokenizer
+from klueflow.tokenization.offsets import OffsetTokenizer, Span
 from klueflow.tokenization.windows import cover_whole
 
 # Rarer characters share index 0, so that training also fits the unknown character.
@@ -19,29 +19,37 @@ def may_follow(previous: str, tag: str) -> bool:
     return not tag.startswith("I-") or previous[2:] == tag[2:]
 
 
-TRANSITIONS = np.array([[0 if may_follow(a, b) else -np.inf for b in TAGS] for a in TAGS])
+@cache
+def transition_scores(tags: tuple[str, ...]) -> np.ndarray:
+    return np.array([[0 if may_follow(a, b) else -np.inf for b in tags] for a in tags])
 
 
-def best_valid_tags(scores: np.ndarray) -> list[str]:
+def best_valid_tags(scores: np.ndarray, tags: list[str]) -> list[str]:
     """Viterbi over the sequences that IOB2 allows."""
-    totals = TRANSITIONS[TAGS.index("O")] + scores[0]
+    transitions = transition_scores(tuple(tags))
+    totals = transitions[tags.index("O")] + scores[0]
     origins = []
     for step in scores[1:]:
-        paths = totals[:, None] + TRANSITIONS
+        paths = totals[:, None] + transitions
         origins.append(paths.argmax(0))
         totals = paths.max(0) + step
     path = [int(totals.argmax())]
     for origin in reversed(origins):
         path.append(origin[path[-1]])
-    return [TAGS[index] for index in reversed(path)]
+    return [tags[index] for index in reversed(path)]
 
 
 class NerAligner(Aligner):
+    text_columns = ("text",)
+
     @classmethod
     def build_vocabulary(cls, train_rows: list[Record], settings: Record) -> Record:
         counts = Counter(character for row in train_rows for character in row["text"])
         known = sorted(c for c, count in counts.items() if count >= MIN_CHARACTER_COUNT)
-        return {"labels": list(TAGS), "characters": ["", *known]}
+        return {"labels": list(settings["labels"]), "characters": ["", *known]}
+
+    def gold_spans(self, row: Record) -> list[Span]:
+        return [(start, end) for _, start, end in entities(row["tags"])]
 
     @cached_property
     def character_ids(self) -> dict[str, int]:
@@ -73,13 +81,13 @@ class NerAligner(Aligner):
         # An entity that starts with a space has lost its B- tag here.
         pairs = zip(["O", *tags], tags, strict=False)
         repaired = [tag if may_follow(previous, tag) else f"B{tag[1:]}" for previous, tag in pairs]
-        return {"tags": [TAGS.index(tag) for tag in repaired]}
+        return {"tags": [self.vocabulary["labels"].index(tag) for tag in repaired]}
 
     def ideal_output(self, feature: Record, targets: Record) -> Record:
-        return {"scores": np.eye(len(TAGS))[targets["tags"]]}
+        return {"scores": np.eye(len(self.vocabulary["labels"]))[targets["tags"]]}
 
     def decode(self, feature: Record, output: Record) -> Record:
-        pending = best_valid_tags(output["scores"])[::-1]
+        pending = best_valid_tags(output["scores"], self.vocabulary["labels"])[::-1]
         tags = []
         for character in feature["text"]:
             if character != " ":

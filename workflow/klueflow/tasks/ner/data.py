@@ -3,38 +3,39 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Literal
 
 from klueflow.files import Record
-from klueflow.tasks.ner.spec import ENTITY_TYPES, TAGS
+from klueflow.user_files import FAULTS
 from klueflow.validation.contract import STRINGS, Column, DataContract, Text
 from klueflow.validation.official_formats import tsv_blocks
+from klueflow.validation.spacing import SpacingErrors
 
-MARKUP = re.compile(rf"<(.+?):(?:{'|'.join(ENTITY_TYPES)})>")
+MARKUP = re.compile(r"<(.{1,200}?):\w+>")
 CONJOINING_JAMO = re.compile("[\u1100-\u11ff]")
 
 
-def to_row(name: str | None, header: str, characters: list[str], tags: list[str]) -> Record:
-    faults = [
-        f"character {number} is {cell!r}, not one character"
-        for number, cell in enumerate(characters, 1)
-        if len(cell) != 1
-    ]
-    return {
-        "id": name,
-        "header": header,
-        "text": "".join(characters),
-        "tags": tags,
-        "faults": faults,
-    }
+def read_tsv(path: Path, encoding: str) -> Iterator[Record]:
+    for block in tsv_blocks(path, encoding, width=2):
+        yield {
+            "id": block.id,
+            "sentence": block.header,
+            "tokens": [character for character, _ in block.rows],
+            "tags": [tag.strip() for _, tag in block.rows],
+            FAULTS: block.faults,
+        }
 
 
-def read(path: Path) -> Iterator[Record]:
-    for block in tsv_blocks(path, width=2):
-        characters, tags = [c for c, _ in block.rows], [tag.strip() for _, tag in block.rows]
-        row = to_row(block.id, block.header, characters, tags)
-        row["faults"] += block.faults
-        yield row
+def to_rows(record: Record) -> list[Record]:
+    """The text comes whole, or as a list of characters."""
+    text, faults = record["text"], []
+    if isinstance(text, list):
+        faults = [
+            f"character {number} is {cell!r}, not one character: NER is tagged per character"
+            for number, cell in enumerate(text, 1)
+            if not isinstance(cell, str) or len(cell) != 1
+        ]
+        text = "".join(map(str, text))
+    return [record | {"text": text, "faults": faults[:1]}]
 
 
 def tag_count(row: Record) -> str | None:
@@ -60,7 +61,9 @@ def starts_with_space(row: Record) -> str | None:
 
 
 def header_disagrees(row: Record) -> str | None:
-    if MARKUP.sub(r"\1", row["header"]).strip() == row["text"].strip():
+    if not isinstance(header := row.get("sentence"), str):
+        return None
+    if MARKUP.sub(r"\1", header).strip() == row["text"].strip():
         return None
     return "the header's markup is ambiguous or differs from the character rows, which are used"
 
@@ -70,15 +73,33 @@ def has_conjoining_jamo(row: Record) -> str | None:
     return f"has the conjoining jamo U+{ord(found[0]):04X}" if found else None
 
 
+def respace(row: Record, errors: SpacingErrors) -> Record:
+    text, tags = row["text"], row["tags"]
+    starting_spaces = {i for i, tag in enumerate(tags) if text[i] == " " and tag.startswith("B-")}
+    new = errors.apply(text, starting_spaces)
+    # The character after a removed space overwrites that space's tag.
+    moved = dict(zip(new.moved, tags, strict=True))
+
+    def added_space(following: str) -> str:
+        return following if following.startswith("I-") else "O"
+
+    new_tags = [moved.get(i) or added_space(moved[i + 1]) for i in range(len(new.text))]
+    return {"text": new.text, "tags": new_tags}
+
+
 CONTRACT = DataContract(
-    read=read,
-    from_hub=lambda r, name: [to_row(name, r["sentence"], r["tokens"], r["ner_tags"])],
-    columns={"text": Column(Text), "tags": Column(list[Literal[TAGS]], STRINGS)},  # type: ignore[valid-type]
+    fields={"text": ("tokens",), "tags": ("ner_tags",)},
+    readers={".tsv": read_tsv},
+    to_rows=to_rows,
+    columns={"text": Column(Text), "tags": Column(list[str], STRINGS)},
     inputs=["text"],
+    targets=["tags"],
+    label_column="tags",
     length=lambda row: len(row["text"]),
     max_length=500,
-    labels_of=lambda row: [tag[2:] for tag in row["tags"] if tag.startswith("B-")],
-    labels=ENTITY_TYPES,
+    classes_of=lambda row: [tag[2:] for tag in row["tags"] if tag.startswith("B-")],
     errors=[tag_count, broken_sequence],
     warnings=[starts_with_space, header_disagrees, has_conjoining_jamo],
+    passages=lambda row: [row["text"]],
+    respace=respace,
 )

@@ -4,29 +4,10 @@ from statistics import fmean
 from klueflow.files import Record
 from klueflow.scoring.measures import f1, f1_by_class, mean_or_none
 from klueflow.scoring.scorer import Score, Scorer, label_fault, sequence_fault
-from klueflow.tasks.ner.spec import TAGS
+from klueflow.tasks.ner.spec import entities
 
 # The official code scores two positions beyond each sentence as O. We take them as right.
 OFFICIAL_PADDING = ["O", "O"]
-
-
-def fault(row: Record, line: Record) -> str | None:
-    tags = line["prediction"]
-    return sequence_fault(tags, len(row["text"]), "tags (one per character, spaces too)") or next(
-        (label_fault(tag, TAGS) for tag in tags if tag not in TAGS), None
-    )
-
-
-def entities(tags: list[str]) -> set[tuple[str, int, int]]:
-    """Strict IOB2: an entity is a B- tag and the I- tags of its type that follow."""
-    found = set()
-    for start, tag in enumerate(tags):
-        if tag.startswith("B-"):
-            end = start + 1
-            while end < len(tags) and tags[end] == f"I{tag[1:]}":
-                end += 1
-            found.add((tag[2:], start, end))
-    return found
 
 
 def entity_macro_f1(gold: list[str], predicted: list[str]) -> float | None:
@@ -38,21 +19,30 @@ def entity_macro_f1(gold: list[str], predicted: list[str]) -> float | None:
     return mean_or_none(f1(right[kind], wanted[kind], given[kind]) for kind in wanted | given)
 
 
-def score(rows: list[Record], lines: list[Record]) -> Score:
-    gold: list[str] = []
-    predicted: list[str] = []
-    for row, line in zip(rows, lines, strict=True):
-        scored = [i for i, character in enumerate(row["text"]) if character != " "]
-        gold += [row["tags"][i] for i in scored] + OFFICIAL_PADDING
-        predicted += [line["prediction"][i] for i in scored] + OFFICIAL_PADDING
-    by_tag = f1_by_class(gold, predicted)
-    metrics = {
-        "entity_macro_f1": entity_macro_f1(gold, predicted),
-        "character_macro_f1": fmean(by_tag.get(tag, 100.0) for tag in TAGS),
-        "character_macro_f1_without_o": mean_or_none(v for k, v in by_tag.items() if k != "O"),
-    }
-    notes = [f"{name} is undefined: no entity occurs" for name, v in metrics.items() if v is None]
-    return Score(metrics, len(rows), notes)
+class NerScorer(Scorer):
+    def fault(self, row: Record, line: Record) -> str | None:
+        tags = line["prediction"]
+        return sequence_fault(
+            tags, len(row["text"]), "tags (one per character, spaces too)"
+        ) or next((label_fault(tag, self.labels) for tag in tags if tag not in self.labels), None)
+
+    def score(self, rows: list[Record], lines: list[Record]) -> Score:
+        gold: list[str] = []
+        predicted: list[str] = []
+        for row, line in zip(rows, lines, strict=True):
+            scored = [i for i, character in enumerate(row["text"]) if character != " "]
+            gold += [row["tags"][i] for i in scored] + OFFICIAL_PADDING
+            predicted += [line["prediction"][i] for i in scored] + OFFICIAL_PADDING
+        by_tag = f1_by_class(gold, predicted)
+        metrics = {
+            "entity_macro_f1": entity_macro_f1(gold, predicted),
+            "character_macro_f1": fmean(by_tag.get(tag, 100.0) for tag in self.labels),
+            "character_macro_f1_without_o": mean_or_none(v for k, v in by_tag.items() if k != "O"),
+        }
+        notes = [
+            f"{name} is undefined: no entity occurs" for name, v in metrics.items() if v is None
+        ]
+        return Score(metrics, len(rows), notes)
 
 
-SCORER = Scorer(fault, score)
+SCORER = NerScorer

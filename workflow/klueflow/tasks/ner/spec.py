@@ -1,9 +1,27 @@
 """Named entities, tagged per character."""
 
+from collections.abc import Iterable
+
 from klueflow.tasks.spec import OfficialFile, TaskSpec
 
 ENTITY_TYPES = ("PS", "LC", "OG", "DT", "TI", "QT")
-TAGS = ("O", *(f"{edge}-{kind}" for kind in ENTITY_TYPES for edge in "BI"))
+
+
+def tags_of(entity_types: Iterable[str]) -> tuple[str, ...]:
+    return ("O", *(f"{edge}-{kind}" for kind in entity_types for edge in "BI"))
+
+
+def entities(tags: list[str]) -> set[tuple[str, int, int]]:
+    """Strict IOB2: an entity is a B- tag and the I- tags of its type that follow."""
+    found = set()
+    for start, tag in enumerate(tags):
+        if tag.startswith("B-"):
+            end = start + 1
+            while end < len(tags) and tags[end] == f"I{tag[1:]}":
+                end += 1
+            found.add((tag[2:], start, end))
+    return found
+
 
 SPEC = TaskSpec(
     splits={
@@ -21,4 +39,6 @@ SPEC = TaskSpec(
     main_metric="entity_macro_f1",
     recipe={"learning_rate": 5e-5, "epochs": 3, "batch_size": 32, "warmup": 0.0, "max_length": 510},
     group_by="text",
+    labels=ENTITY_TYPES,
+    label_values=tags_of,
 )

@@ -1,34 +1,32 @@
-from typing import Literal
-
 from klueflow.files import Record
-from klueflow.tasks.nli.spec import LABELS
-from klueflow.validation.contract import Column, DataContract, Text
-from klueflow.validation.official_formats import json_records
+from klueflow.validation.contract import STRINGS, Column, DataContract, MaybeBlank, Text
+
+VOTERS = ("author", "label2", "label3", "label4", "label5")
 
 
-def to_row(record: Record, label_key: str) -> Record:
-    return {
-        "id": record.get("guid"),
-        "premise": record.get("premise"),
-        "hypothesis": record.get("hypothesis"),
-        "label": record.get(label_key),
-        # The official train file says `genre` where dev says `source`.
-        "source": record.get("source", record.get("genre")),
-    }
+def to_rows(record: Record) -> list[Record]:
+    votes = [record[voter] for voter in VOTERS if record.get(voter)]
+    # Alone, `author` may well be a name.
+    return [record | {"votes": votes if len(votes) > 1 else None}]
 
 
 CONTRACT = DataContract(
-    read=lambda path: (to_row(record, "gold_label") for record in json_records(path)),
-    from_hub=lambda record, _: [to_row(record, "label")],
+    # The official train file says `genre` where dev says `source`.
+    fields={"premise": (), "hypothesis": (), "label": ("gold_label",), "source": ("genre",)},
+    flat=True,
+    to_rows=to_rows,
     columns={
         "premise": Column(Text),
         "hypothesis": Column(Text),
-        "label": Column(Literal[LABELS]),
-        "source": Column(str | None),
+        "label": Column(str),
+        "source": Column(MaybeBlank | None),
+        "votes": Column(list[str] | None, STRINGS),
     },
     inputs=["premise", "hypothesis"],
+    targets=["label"],
+    label_column="label",
     length=lambda row: len(row["premise"]) + len(row["hypothesis"]),
     max_length=500,
-    labels_of=lambda row: [row["label"]],
-    labels=LABELS,
+    classes_of=lambda row: [row["label"]],
+    passages=lambda row: [row["premise"]],
 )

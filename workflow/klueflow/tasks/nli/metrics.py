@@ -1,16 +1,15 @@
 from klueflow.files import Record
 from klueflow.scoring.measures import accuracy
 from klueflow.scoring.scorer import Score, Scorer, label_fault
-from klueflow.tasks.nli.spec import LABELS
 
 
-def fault(row: Record, line: Record) -> str | None:
-    return label_fault(line["prediction"], LABELS)
+class NliScorer(Scorer):
+    def fault(self, row: Record, line: Record) -> str | None:
+        return label_fault(line["prediction"], self.labels)
+
+    def score(self, rows: list[Record], lines: list[Record]) -> Score:
+        gold, predicted = [row["label"] for row in rows], [line["prediction"] for line in lines]
+        return Score({"accuracy": accuracy(gold, predicted)}, len(rows))
 
 
-def score(rows: list[Record], lines: list[Record]) -> Score:
-    gold, predicted = [row["label"] for row in rows], [line["prediction"] for line in lines]
-    return Score({"accuracy": accuracy(gold, predicted)}, len(rows))
-
-
-SCORER = Scorer(fault, score)
+SCORER = NliScorer

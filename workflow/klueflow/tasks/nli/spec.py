@@ -20,4 +20,5 @@ SPEC = TaskSpec(
     main_metric="accuracy",
     recipe={"learning_rate": 5e-5, "epochs": 5, "batch_size": 32, "warmup": 0.1, "max_length": 128},
     group_by="premise",
+    labels=LABELS,
 )

@@ -1,7 +1,7 @@
 """Each entity is wrapped in a marker and its type, written in tokens that the model knows."""
 
 from klueflow.files import Record
-from klueflow.tasks.re.spec import ENTITY_TYPES, LABELS
+from klueflow.tasks.re.spec import ENTITY_TYPES
 from klueflow.tokenization.aligner import LabelAligner
 from klueflow.tokenization.offsets import OffsetTokenizer, Span, encoder_input
 
@@ -36,11 +36,13 @@ def mark_entities(row: Record) -> tuple[str, dict[str, Span]]:
 
 
 class ReAligner(LabelAligner):
-    labels = LABELS
-
     @classmethod
     def build_vocabulary(cls, train_rows: list[Record], settings: Record) -> Record:
-        return {"labels": list(LABELS), "entity_types": list(ENTITY_TYPES)}
+        return {"labels": list(settings["labels"]), "entity_types": list(ENTITY_TYPES)}
+
+    @classmethod
+    def texts(cls, row: Record) -> list[str]:
+        return [mark_entities(row)[0]]
 
     def encode(self, row: Record, tokenizer: OffsetTokenizer) -> Record:
         text, spans = mark_entities(row)

@@ -5,9 +5,9 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from klueflow.files import Record
-from klueflow.tasks.re.spec import ENTITY_TYPES, LABELS
-from klueflow.validation.contract import STRING, Column, DataContract, RowRule, Text
-from klueflow.validation.official_formats import json_records
+from klueflow.tasks.re.spec import ENTITY_TYPES
+from klueflow.validation.contract import STRING, Column, DataContract, MaybeBlank, RowRule, Text
+from klueflow.validation.spacing import SpacingErrors
 
 ENTITY_COLUMNS = ("subject_entity", "object_entity")
 
@@ -25,35 +25,44 @@ STORED_ENTITY = pa.struct(
 )
 
 
-def to_row(record: Record) -> Record:
-    names = ("sentence", *ENTITY_COLUMNS, "label", "source")
-    return {"id": record.get("guid")} | {name: record.get(name) for name in names}
-
-
 def misplaced(column: str) -> RowRule:
-    def rule(row: Record) -> str | None:
+    def misplaced_entity(row: Record) -> str | None:
         start, end, word = (row[column][key] for key in ("start_idx", "end_idx", "word"))
         found = row["sentence"][start : end + 1]
         if found == word and end < len(row["sentence"]):
             return None
         return f"{column} is {word!r}, but offsets {start} to {end} (inclusive) hold {found!r}"
 
-    return rule
+    return misplaced_entity
+
+
+def respace(row: Record, errors: SpacingErrors) -> Record:
+    edges = {row[name][key] for name in ENTITY_COLUMNS for key in ("start_idx", "end_idx")}
+    new = errors.apply(row["sentence"], {i for i in edges if row["sentence"][i] == " "})
+    changed: Record = {"sentence": new.text}
+    for name in ENTITY_COLUMNS:
+        start, end = new.moved[row[name]["start_idx"]], new.moved[row[name]["end_idx"]]
+        placed = {"word": new.text[start : end + 1], "start_idx": start, "end_idx": end}
+        changed[name] = row[name] | placed
+    return changed
 
 
 CONTRACT = DataContract(
-    read=lambda path: map(to_row, json_records(path)),
-    from_hub=lambda record, _: [to_row(record)],
+    fields=dict.fromkeys(("sentence", *ENTITY_COLUMNS, "label", "source"), ()),
+    to_rows=lambda record: [record],
     columns={
         "sentence": Column(Text),
         **{name: Column(Entity, STORED_ENTITY) for name in ENTITY_COLUMNS},
-        "label": Column(Literal[LABELS]),
-        "source": Column(str | None),
+        "label": Column(str),
+        "source": Column(MaybeBlank | None),
     },
     inputs=["sentence", *ENTITY_COLUMNS],
+    targets=["label"],
+    label_column="label",
     length=lambda row: len(row["sentence"]),
     max_length=1000,
-    labels_of=lambda row: [row["label"]],
-    labels=LABELS,
-    errors=[misplaced(name) for name in ENTITY_COLUMNS],
+    classes_of=lambda row: [row["label"]],
+    input_errors=[misplaced(name) for name in ENTITY_COLUMNS],
+    passages=lambda row: [row["sentence"]],
+    respace=respace,
 )

@@ -30,4 +30,5 @@ SPEC = TaskSpec(
     main_metric="micro_f1",
     recipe={"learning_rate": 5e-5, "epochs": 3, "batch_size": 32, "warmup": 0.1, "max_length": 256},
     group_by="sentence",
+    labels=LABELS,
 )

@@ -5,13 +5,14 @@ from klueflow.tokenization.windows import cut_to_fit
 
 
 class StsAligner(Aligner):
+    text_columns = ("sentence1", "sentence2")
+
     @classmethod
     def build_vocabulary(cls, train_rows: list[Record], settings: Record) -> Record:
         return {}
 
     def encode(self, row: Record, tokenizer: OffsetTokenizer) -> Record:
-        texts = [row["sentence1"], row["sentence2"]]
-        return cut_to_fit(tokenizer, texts, self.settings["max_length"])
+        return cut_to_fit(tokenizer, self.texts(row), self.settings["max_length"])
 
     def targets(self, row: Record, feature: Record) -> Record:
         return {"similarity": row["label"]}

@@ -4,23 +4,23 @@ import pyarrow as pa
 from pydantic import Field
 
 from klueflow.files import Record
-from klueflow.validation.contract import Column, DataContract, Text
-from klueflow.validation.official_formats import json_records
+from klueflow.spreadsheets import number_in
+from klueflow.validation.contract import Column, DataContract, MaybeBlank, Text
 
 BANDS = ("0 to 1", "1 to 2", "2 to 3", "3 to 4", "4 to 5")
+Similarity = Annotated[float, Field(ge=0, le=5)]
 
 
-def to_row(record: Record) -> Record:
-    labels = record["labels"] if isinstance(record.get("labels"), dict) else {}
-    return {
-        "id": record.get("guid"),
-        "sentence1": record.get("sentence1"),
-        "sentence2": record.get("sentence2"),
+def to_rows(record: Record) -> list[Record]:
+    given, annotations = record["label"], record.get("annotations")
+    labels = given if isinstance(given, dict) else {"real-label": number_in(given)}
+    derived = {
         # `label` is `real-label` rounded to one decimal; some copies have nothing else.
         "label": labels.get("real-label", labels.get("label")),
         "rounded_label": labels.get("label"),
-        "source": record.get("source"),
+        "votes": annotations.get("annotations") if isinstance(annotations, dict) else None,
     }
+    return [record | derived]
 
 
 def labels_disagree(row: Record) -> str | None:
@@ -31,18 +31,22 @@ def labels_disagree(row: Record) -> str | None:
 
 
 CONTRACT = DataContract(
-    read=lambda path: map(to_row, json_records(path)),
-    from_hub=lambda record, _: [to_row(record)],
+    fields={"sentence1": (), "sentence2": (), "label": ("labels", "score"), "source": ()},
+    flat=True,
+    to_rows=to_rows,
     columns={
         "sentence1": Column(Text),
         "sentence2": Column(Text),
-        "label": Column(Annotated[float, Field(ge=0, le=5)], pa.float64()),
-        "source": Column(str | None),
+        "label": Column(Similarity, pa.float64()),
+        "source": Column(MaybeBlank | None),
+        "votes": Column(list[Similarity] | None, pa.list_(pa.float64())),
     },
     inputs=["sentence1", "sentence2"],
+    targets=["label"],
     length=lambda row: len(row["sentence1"]) + len(row["sentence2"]),
     max_length=1000,
-    labels_of=lambda row: [BANDS[min(int(row["label"]), 4)]],
-    labels=BANDS,
+    classes_of=lambda row: [BANDS[min(int(row["label"]), 4)]],
+    classes=BANDS,
     warnings=[labels_disagree],
+    passages=lambda row: [row["sentence1"], row["sentence2"]],
 )

@@ -67,6 +67,11 @@ class WosAligner(Aligner):
             "roles": [role.name for role in Role],
         }
 
+    @classmethod
+    def texts(cls, row: Record) -> list[str]:
+        """The turn and the reply before it, so that each utterance counts once."""
+        return list(row["utterances"][-2:])
+
     def encode(self, row: Record, tokenizer: OffsetTokenizer) -> Record:
         *history, utterance = row["utterances"]
         earlier, turn = tokenizer.split(" ".join(history)), tokenizer.split(utterance)

@@ -5,35 +5,47 @@ from klueflow.errors import InputError
 from klueflow.files import Record
 from klueflow.tasks.wos.spec import SLOTS, parse_state
 from klueflow.user_files import read_user_json
-from klueflow.validation.contract import STRINGS, Column, DataContract, Text
+from klueflow.validation.contract import STRINGS, Column, DataContract, MaybeBlank, Text
 from klueflow.validation.official_formats import json_records
 
 Ontology = dict[str, list[str]]
+ONTOLOGY = "klueflow.ontology"
+MAX_TURNS = 500
 
 
-def user_turns(record: Record, ontology: Ontology | None) -> Iterator[Record]:
-    name, turns = record.get("guid"), record.get("dialogue")
-    if not (isinstance(turns, list) and turns and all(isinstance(turn, dict) for turn in turns)):
-        yield {"id": name, "dialogue_id": name, "faults": ["dialogue is not a list of turns"]}
+def user_turns(record: Record) -> Iterator[Record]:
+    name, turns = record["id"], record["dialogue"]
+    listed = isinstance(turns, list) and all(isinstance(turn, dict) for turn in turns)
+    if not (listed and 0 < len(turns) <= MAX_TURNS):
+        fault = f"dialogue is not a list of 1 to {MAX_TURNS} turns"
+        yield {"id": name, "dialogue_id": name, "state": [], "faults": [fault]}
         return
-    previous: list[str] = []
+    rows = []
     for index in range(0, len(turns), 2):
-        state = turns[index].get("state")
         roles = zip(turns[index : index + 2], ("user", "sys"), strict=False)
-        yield {
+        row = {
             "id": name and f"{name}-{index // 2}",
             "dialogue_id": name,
             "utterances": [turn.get("text") for turn in turns[: index + 1]],
-            "state": state,
-            "previous_state": previous,
-            "ontology": ontology,
+            "state": turns[index].get("state"),
+            "ontology": record.get(ONTOLOGY),
             "faults": [
                 f"the role is {turn.get('role')!r} where {role!r} is due"
                 for turn, role in roles
                 if turn.get("role") != role
             ],
         }
-        previous = [item for item in state if isinstance(item, str)] if type(state) is list else []
+        rows.append(row)
+    yield from with_previous_states(rows)
+
+
+def with_previous_states(rows: list[Record]) -> list[Record]:
+    linked = []
+    for before, row in zip([None, *rows], rows, strict=False):
+        state = before["state"] if before and before["dialogue_id"] == row["dialogue_id"] else []
+        items = [item for item in state if isinstance(item, str)] if type(state) is list else []
+        linked.append(row | {"previous_state": items})
+    return linked
 
 
 def read_ontology(path: Path) -> Ontology | None:
@@ -45,10 +57,11 @@ def read_ontology(path: Path) -> Ontology | None:
     return ontology
 
 
-def read(path: Path) -> Iterator[Record]:
-    records = json_records(path)
+def read_json(path: Path, encoding: str) -> Iterator[Record]:
+    records = json_records(path, encoding)
     ontology = read_ontology(path.with_name("ontology.json"))
-    return (row for record in records for row in user_turns(record, ontology))
+    # As a function, so that reading does not walk through it again for every dialogue.
+    return (record | {ONTOLOGY: ontology and ontology.get} for record in records)
 
 
 def malformed_state(row: Record) -> str | None:
@@ -66,32 +79,37 @@ def malformed_state(row: Record) -> str | None:
 
 
 def outside_ontology(row: Record) -> str | None:
-    if row["ontology"] is None:
+    if not row["ontology"]:
         return None
     said = " ".join(row["utterances"])
     new = parse_state([item for item in row["state"] if item not in row["previous_state"]])
     odd = [
         f"{slot}-{value}" + ("" if value in said else " (nor in the dialogue)")
         for slot, value in new.items()
-        if value not in row["ontology"].get(slot, ())
+        if value not in row["ontology"](slot, ())
     ]
     return f"not in the ontology: {', '.join(odd)}" if odd else None
 
 
 CONTRACT = DataContract(
-    read=read,
-    from_hub=lambda record, _: user_turns(record, None),
+    fields={"dialogue": ()},
+    readers={".json": read_json},
+    to_rows=user_turns,
     columns={
         "dialogue_id": Column(Text),
-        "utterances": Column(list[str], STRINGS),
+        "utterances": Column(list[MaybeBlank], STRINGS),
         "state": Column(list[Text], STRINGS),
         "previous_state": Column(list[str], STRINGS),
     },
     inputs=["utterances"],
+    targets=["state", "previous_state"],
     length=lambda row: sum(map(len, row["utterances"])),
     max_length=5000,
-    labels_of=lambda row: [item.split("-")[0] for item in row["state"]],
-    labels=sorted({slot.split("-")[0] for slot in SLOTS}),
+    classes_of=lambda row: [item.split("-")[0] for item in row["state"]],
+    classes=sorted({slot.split("-")[0] for slot in SLOTS}),
     errors=[malformed_state],
     warnings=[outside_ontology],
+    passages=lambda row: [" ".join(row["utterances"])],
+    respace=lambda row, errors: {"utterances": [errors.apply(u).text for u in row["utterances"]]},
+    relink=with_previous_states,
 )

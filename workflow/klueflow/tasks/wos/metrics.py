@@ -6,22 +6,24 @@ from klueflow.scoring.measures import accuracy, f1
 from klueflow.scoring.scorer import Score, Scorer
 
 
-def fault(row: Record, line: Record) -> str | None:
-    state = line["prediction"]
-    if not isinstance(state, list):
-        return f"expected a list of domain-slot-value texts, found {state!r}"
-    odd = (item for item in state if not isinstance(item, str) or item.count("-") < 2)
-    return next((f"{item!r} is not domain-slot-value" for item in odd), None)
+class WosScorer(Scorer):
+    def fault(self, row: Record, line: Record) -> str | None:
+        state = line["prediction"]
+        if not isinstance(state, list):
+            return f"expected a list of domain-slot-value texts, found {state!r}"
+        odd = (item for item in state if not isinstance(item, str) or item.count("-") < 2)
+        return next((f"{item!r} is not domain-slot-value" for item in odd), None)
+
+    def score(self, rows: list[Record], lines: list[Record]) -> Score:
+        gold = [set(map(compose_hangul, row["state"])) for row in rows]
+        predicted = [set(map(compose_hangul, line["prediction"])) for line in lines]
+        slot_f1 = fmean(
+            f1(len(a & b), len(a), len(b)) if a or b else 100.0
+            for a, b in zip(gold, predicted, strict=True)
+        )
+        return Score(
+            {"joint_goal_acc": accuracy(gold, predicted), "slot_micro_f1": slot_f1}, len(rows)
+        )
 
 
-def score(rows: list[Record], lines: list[Record]) -> Score:
-    gold = [set(map(compose_hangul, row["state"])) for row in rows]
-    predicted = [set(map(compose_hangul, line["prediction"])) for line in lines]
-    slot_f1 = fmean(
-        f1(len(a & b), len(a), len(b)) if a or b else 100.0
-        for a, b in zip(gold, predicted, strict=True)
-    )
-    return Score({"joint_goal_acc": accuracy(gold, predicted), "slot_micro_f1": slot_f1}, len(rows))
-
-
-SCORER = Scorer(fault, score)
+SCORER = WosScorer

@@ -1,9 +1,7 @@
-from klueflow.tasks.ynat.spec import LABELS
 from klueflow.tokenization.aligner import LabelAligner
 
 
 class YnatAligner(LabelAligner):
-    labels = LABELS
     text_columns = ("title",)
 
 

@@ -1,22 +1,31 @@
-from typing import Literal
-
 from klueflow.files import Record
-from klueflow.tasks.ynat.spec import LABELS
-from klueflow.validation.contract import Column, DataContract, Text
-from klueflow.validation.official_formats import json_records
+from klueflow.validation.contract import STRINGS, Column, DataContract, Text
 
 
-def to_row(record: Record) -> Record:
-    return {"id": record.get("guid"), "title": record.get("title"), "label": record.get("label")}
+def first_choices(annotations: object) -> list[str] | None:
+    """Each annotator ranked up to three topics."""
+    ranked = annotations.get("annotations") if isinstance(annotations, dict) else None
+    return ranked.get("first-scope") if isinstance(ranked, dict) else None
+
+
+def to_rows(record: Record) -> list[Record]:
+    return [record | {"votes": first_choices(record.get("annotations"))}]
 
 
 CONTRACT = DataContract(
-    read=lambda path: map(to_row, json_records(path)),
-    from_hub=lambda record, _: [to_row(record)],
-    columns={"title": Column(Text), "label": Column(Literal[LABELS])},
+    fields={"title": (), "label": ()},
+    flat=True,
+    to_rows=to_rows,
+    columns={
+        "title": Column(Text),
+        "label": Column(str),
+        "votes": Column(list[str] | None, STRINGS),
+    },
     inputs=["title"],
+    targets=["label"],
+    label_column="label",
     length=lambda row: len(row["title"]),
     max_length=200,
-    labels_of=lambda row: [row["label"]],
-    labels=LABELS,
+    classes_of=lambda row: [row["label"]],
+    passages=lambda row: [row["title"]],
 )

@@ -20,4 +20,5 @@ SPEC = TaskSpec(
     main_metric="macro_f1",
     recipe={"learning_rate": 5e-5, "epochs": 4, "batch_size": 32, "warmup": 0.1, "max_length": 128},
     group_by="title",
+    labels=LABELS,
 )

@@ -1,0 +1,166 @@
+import gzip
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from klueflow.errors import InputError, KlueflowError
+from klueflow.files import file_sha256
+from klueflow.quality.agreement import agreement, is_outvoted, krippendorff_alpha
+from klueflow.quality.contamination import find_overlap
+from klueflow.quality.corpora import corpus_documents
+from klueflow.quality.overlap import OverlapIndex
+from klueflow.tasks.ner.spec import entities
+from klueflow.validation.contract import load_contract
+from klueflow.validation.schema import check_file, check_rows
+from klueflow.validation.spacing import SpacingErrors
+from support import ALL_TASKS, rows_of, stored, write_json
+
+SENTENCE = "서울시는 내년부터 한강 다리 여섯 곳에 자전거 전용 도로를 새로 놓는다고 밝혔다."
+
+
+@pytest.mark.parametrize(
+    ("document", "as_part", "exact"),
+    [
+        (SENTENCE, False, True),
+        (SENTENCE.replace(" ", "").replace(".", "!"), False, False),
+        (SENTENCE.replace("밝혔다", "말했다"), False, False),
+        (f"속보. {SENTENCE} 끝.", False, False),
+        (f"속보. {SENTENCE} 끝.", True, True),
+        (SENTENCE[:20] + " 그늘막을 설치한다.", True, None),
+    ],
+)
+def test_exact_and_near_overlap(document, as_part, exact):
+    match = OverlapIndex([SENTENCE]).search([("d", document)], as_part).get(SENTENCE)
+    assert (match and match.exact) == exact
+
+
+def test_a_short_text_only_matches_whole():
+    index = OverlapIndex(["감사합니다", "😀"])
+    assert not index.search([("d", "와 주셔서 감사합니다"), ("e", "!!")], as_part=True)
+    assert not index.search([("d", "감사 합니다.")])["감사합니다"].exact
+
+
+TEXT = st.text("가나다", min_size=25, max_size=40)
+
+
+@given(st.lists(TEXT, min_size=1, max_size=6), st.data())
+def test_the_index_finds_what_comparing_all_pairs_finds(texts, data):
+    def grams(text):
+        return {text[i : i + 5] for i in range(len(text) - 4)}
+
+    documents = [text[: data.draw(st.integers(15, 40))] + data.draw(TEXT) for text in texts]
+    expected = {
+        text
+        for text in texts
+        for document in documents
+        if len(grams(text)) >= 10 and len(grams(text) & grams(document)) >= 0.8 * len(grams(text))
+    }
+    assert OverlapIndex(texts).search(("d", document) for document in documents).keys() == expected
+
+
+def test_finds_the_sentences_that_re_train_and_dev_share(shared):
+    train, dev = (rows_of("re", split, shared / "klue") for split in ("train", "dev"))
+    overlap = find_overlap("re", train, {"dev": dev}, {})["dev"]["train"]
+    in_train = {row["sentence"] for row in train}
+    assert overlap.exact_texts == 132
+    exact = {name for name, match in overlap.rows.items() if match.exact}
+    assert exact == {row["id"] for row in dev if row["sentence"] in in_train}
+
+
+def corpus(path, encoding="utf-8"):
+    return {"files": {str(path): file_sha256(path)}, "encoding": encoding}
+
+
+def test_corpus_formats(tmp_path):
+    (packed := tmp_path / "a.jsonl.gz").write_bytes(
+        gzip.compress(json.dumps({"n": 1, "text": SENTENCE}).encode())
+    )
+    (plain := tmp_path / "a.txt").write_bytes(f"\r\n{SENTENCE}\r\n".encode("cp949"))
+    assert list(corpus_documents(corpus(packed))) == [(f"{packed}:1", SENTENCE)]
+    assert list(corpus_documents(corpus(plain, "cp949"))) == [(f"{plain}:2", SENTENCE)]
+    with pytest.raises(InputError, match="cp949"):
+        list(corpus_documents(corpus(plain)))
+    plain.write_text("\n")
+    with pytest.raises(InputError, match="has no text"):
+        list(corpus_documents(corpus(plain)))
+    with pytest.raises(KlueflowError, match="changed"):
+        list(corpus_documents(corpus(packed) | {"files": {str(packed): "0"}}))
+
+
+def test_alpha_matches_krippendorffs_worked_example():
+    units = [[1, 1, 1], [2, 2, 3, 2], [3] * 4, [3] * 4, [2] * 4, [1, 2, 3, 4], [4] * 4]
+    units += [[1, 1, 2, 1], [2] * 4, [5, 5, 5], [1, 1]]
+    assert krippendorff_alpha(units) == pytest.approx(0.849, abs=5e-4)
+    assert krippendorff_alpha([list(map(str, u)) for u in units]) == pytest.approx(0.743, abs=5e-4)
+
+
+def test_votes_are_read_from_each_official_format(tmp_path):
+    ranked = {
+        "annotations": {"first-scope": ["사회", "사회", "경제"], "second-scope": ["경제"] * 3}
+    }
+    records = {
+        "ynat": {"title": "가", "label": "경제", "annotations": ranked},
+        "sts": {
+            "sentence1": "가",
+            "sentence2": "나",
+            "labels": {"label": 0.5},
+            "annotations": {"annotations": [4, 5]},
+        },
+        "nli": {
+            "premise": "가",
+            "hypothesis": "나",
+            "gold_label": "neutral",
+            "author": "entailment",
+            "label2": "entailment",
+            "label3": "neutral",
+        },
+    }
+    for task, record in records.items():
+        rows = check_file(task, write_json(tmp_path / "a.json", [record])).rows
+        assert agreement(rows) == {"rows": 1, "unanimous": 0, "krippendorff_alpha": 0}
+        assert is_outvoted(rows[0])
+    assert agreement(rows_of("nli", "dev")) is None
+
+
+def test_agreement_on_official_nli_dev(shared):
+    records = json.loads((shared / "klue/klue-nli-v1.1/klue-nli-v1.1_dev.json").read_bytes())
+    same = sum(
+        r["author"] == r["label2"] == r["label3"] == r["label4"] == r["label5"] for r in records
+    )
+    assert agreement(rows_of("nli", "dev", shared / "klue"))["unanimous"] == pytest.approx(
+        same / 30
+    )
+
+
+@pytest.mark.parametrize("rate", [0.2, 1.0])
+@pytest.mark.parametrize("task", ALL_TASKS)
+def test_spacing_errors_change_only_spaces_and_keep_the_gold(task, rate):
+    contract, rows = load_contract(task), rows_of(task, "dev")
+
+    def respaced(seed):
+        return [contract.with_spacing_errors(row, SpacingErrors(rate, seed)) for row in rows]
+
+    def bare(row):
+        if task == "ner":
+            return sorted(
+                (k, row["text"][a:b].replace(" ", "")) for k, a, b in entities(row["tags"])
+            )
+        kept = {k: v for k, v in row.items() if k not in ("answer_starts", "respaced")}
+        kept |= {k: v["word"] for k, v in kept.items() if k.endswith("_entity")}
+        return str(sorted(kept.items())).replace(" ", "")
+
+    new = respaced(0)
+    assert new == respaced(0) and stored(task, new) not in (
+        stored(task, rows),
+        stored(task, respaced(1)),
+    )
+    assert list(map(bare, stored(task, new))) == list(map(bare, stored(task, rows)))
+    assert not check_rows(task, [row | {"respaced": None} for row in new]).errors
+
+
+def test_the_spacing_rate():
+    new = SpacingErrors(0.3, 0).apply("가나 " * 10_000).text
+    assert new.count("나가") == pytest.approx(3000, rel=0.05)
+    assert new.count("가 나") == pytest.approx(1000, rel=0.1)

@@ -1,0 +1,56 @@
+"""The settings that download and validate a task's sets, for the training and evaluation sides."""
+
+from klueflow.files import Record
+from klueflow.settings.decisions import read_decisions
+from klueflow.settings.params import data_key, task_data
+from klueflow.settings.schema import DataFile, Params, SpacingSet, eval_set_kind
+from klueflow.settings.sources import pin_data, pin_file, under_key
+
+
+class TaskSets:
+    def __init__(self, params: Params, task: str) -> None:
+        self.task, self.data, self.key = task, task_data(params, task), data_key(params, task)
+        extra = {
+            n: eval_set_kind(s or {}).model_validate(s) for n, s in self.data.eval_sets.items()
+        }
+        self.spacing = {name: s for name, s in extra.items() if isinstance(s, SpacingSet)}
+        # None stands for the source's own split.
+        self.files: dict[str, DataFile | None] = {"train": self.data.train, "dev": self.data.dev}
+        self.files |= {name: s for name, s in extra.items() if isinstance(s, DataFile)}
+        self.decisions: dict[str, list[Record]] = {}
+        if self.data.decisions:
+            with under_key("decisions"):
+                self.decisions = read_decisions(self.data.decisions, task, self.files)
+
+    @property
+    def evaluated(self) -> list[str]:
+        return [name for name in self.files if name != "train"]
+
+    def download(self, names: list[str]) -> Record:
+        own = {}
+        for name in names:
+            if file := self.files[name]:
+                file = file.model_copy(update={"private": file.private or self.data.private})
+                key = name if name in ("train", "dev") else f"eval_sets.{name}"
+                own[name] = pin_file(f"tasks.{self.task}.data.{key}", file)
+        splits = [name for name in names if name not in own]
+        return pin_data(self.key, self.data, self.task, splits) | {"own": own}
+
+    def validate(self, names: list[str], with_derived: bool = False) -> Record:
+        derived = self.spacing if with_derived else {}
+        return {
+            "labels": self.data.labels,
+            "sets": {name: self._given(name) for name in names},
+            "spacing": {n: {"rate": s.spacing_errors, "seed": s.seed} for n, s in derived.items()},
+        }
+
+    def _given(self, name: str) -> Record:
+        file = self.files[name]
+        return {
+            "reading": file.model_dump(exclude={"source", "private"}) if file else {},
+            "private": self.data.private or bool(file and file.private),
+            "decisions": self.decisions.get(name, []),
+        }
+
+    def decided_ids(self) -> dict[str, list[str]]:
+        return {name: [d["id"] for d in listed] for name, listed in self.decisions.items()}

@@ -1,0 +1,92 @@
+"""CSV and TSV. Every cell is text, so `NA` and `001` stay as they are."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from klueflow.errors import InputError
+from klueflow.files import Record
+from klueflow.spreadsheets.layout import HEADER_WITHIN_ROWS, Columns
+from klueflow.user_files import FAULTS, LINE, MAX_BYTES, check_row_count, read_user_text
+
+DELIMITERS = ",\t;"
+TAB_CELL = re.compile(r'"((?:[^"]++|"")*+)"(?![^\t\n])|[^\t\n]+')
+QUOTES_ADVICE = (
+    "Set `quoted` (--quoted) to true if quotes only wrap cells, or to false if they are text."
+)
+
+
+def read_delimited(
+    path: Path, columns: Columns, encoding: str, quoted: bool | None
+) -> Iterator[Record]:
+    text = read_user_text(path, encoding)
+    check_row_count(path, text.count("\n"))
+    csv.field_size_limit(MAX_BYTES)
+    top = list(islice(io.StringIO(text), HEADER_WITHIN_ROWS))
+    candidates = [
+        (above, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
+        for above, line in enumerate(top)
+        for delimiter in DELIMITERS
+    ]
+    if not (found := next((c for c in candidates if columns.is_header(c[2])), None)):
+        raise columns.no_header(path, (cells for _, _, cells in candidates))
+    above, delimiter, header = found
+    table = text[sum(map(len, top[:above])) :]
+    if quoted is None:
+        quoted = delimiter != "\t" or _tabs_are_quoted(path, table, above)
+
+    width = max(i for i, name in enumerate(header, 1) if name.strip())
+    positions = columns.positions(path, header)
+    for line, row in islice(_rows(path, table, delimiter, quoted, above), 1, None):
+        cells = {i: cell.strip() for i, cell in enumerate(row) if cell.strip()}
+        if not cells:
+            continue
+        faults = []
+        if max(cells) >= width:
+            faults.append(
+                f"line {line} has more cells than the header's {width}. "
+                f"Text that holds {delimiter!r} needs quotes around it."
+            )
+        yield {field: cells.get(i) for field, i in positions.items()} | {LINE: line, FAULTS: faults}
+
+
+def _rows(
+    path: Path, table: str, delimiter: str, quoted: bool, above: int
+) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(
+        io.StringIO(table),
+        delimiter=delimiter,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=True,
+    )
+    line = above + 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = above + reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {line}: a quoted cell is not closed properly ({error}). {QUOTES_ADVICE}"
+        ) from None
+
+
+def _tabs_are_quoted(path: Path, table: str, above: int) -> bool:
+    """Spreadsheets quote TSV cells and scripts do not, while headlines often start with a quote."""
+    first_wrapped, escaped = None, table.startswith('"')
+    for cell in TAB_CELL.finditer(table):
+        if cell[1] is not None:
+            first_wrapped = first_wrapped or cell
+            escaped = escaped or '""' in cell[1]
+        elif '"' in cell[0]:
+            # No writer that quotes leaves a quote bare.
+            return False
+    if first_wrapped and not escaped:
+        line = above + table.count("\n", 0, first_wrapped.start()) + 1
+        raise InputError(
+            f"{path}, line {line}: a cell is in quotes, which may be part of it. {QUOTES_ADVICE}"
+        )
+    return escaped

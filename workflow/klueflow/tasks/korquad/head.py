@@ -1,0 +1,3 @@
+from klueflow.tasks.mrc.head import MrcHead
+
+HEAD = MrcHead

@@ -1,0 +1,28 @@
+from collections import Counter
+from statistics import fmean
+
+from klueflow.files import Record
+from klueflow.scoring.measures import f1
+from klueflow.scoring.scorer import Score
+from klueflow.tasks.mrc.metrics import MrcScorer, normalized
+
+BRACKETS_TO_SPACES = str.maketrans(dict.fromkeys("'\"《》<>〈〉()‘’", " "))
+
+
+def character_f1(gold: str, predicted: str) -> float:
+    wanted, given = (Counter(text.replace(" ", "")) for text in (gold, predicted))
+    return f1((wanted & given).total(), wanted.total(), given.total())
+
+
+class KorquadScorer(MrcScorer):
+    def score(self, rows: list[Record], lines: list[Record]) -> Score:
+        exact, overlap = [], []
+        for row, line in zip(rows, lines, strict=True):
+            texts = (line["prediction"], *row["answers"])
+            predicted, *answers = (normalized(text.translate(BRACKETS_TO_SPACES)) for text in texts)
+            exact.append(100.0 * (predicted in answers))
+            overlap.append(max(character_f1(answer, predicted) for answer in answers))
+        return Score({"exact_match": fmean(exact), "f1": fmean(overlap)}, len(rows))
+
+
+SCORER = KorquadScorer
