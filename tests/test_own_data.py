@@ -159,6 +159,7 @@ def test_text_stays_text_in_the_queue_and_the_data_docs(study):
     assert (first["text"], first["reasons"]) == (f"'{REVIEWS[0][0]}", "train has its text (row-1)")
     page = (folder / "results/data_docs/ynat/train/train.html").read_text("utf-8")
     assert "&lt;b&gt;좋음" in page and "<b>" not in page and "$나쁨" in page
+    assert '"show-scrollbars">0.5<' in page
     assert "<td>12</td><td>50.0%</td>" in page
     assert "values must be unique" in page and not re.search(r"https?:|<script|<link|<img", page)
 

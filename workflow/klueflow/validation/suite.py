@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 
 import great_expectations as gx
+import numpy as np
 import pandas as pd
 from great_expectations import expectations as expect
 from great_expectations.data_context.types.base import ProgressBarsConfig
@@ -119,4 +120,8 @@ def _run(
     outcome.results.sort(
         key=lambda r: r.expectation_config.meta["number"] if r.expectation_config else 0
     )
+    for single in outcome.results:
+        # Its page renderer cannot print NumPy's numbers.
+        if isinstance(observed := single.result.get("observed_value"), np.generic):
+            single.result["observed_value"] = observed.item()
     return outcome
