@@ -65,7 +65,7 @@ def summary(folder):
 
 
 def fresh(folder, checkpoint):
-    tasks = {"ynat": {"epochs": 1, "threads": 2}}
+    tasks = {"ynat": {"epochs": 1, "threads": 2, "max_unknown_share": 0.85}}
     make_workspace(folder, checkpoint, tasks, models=("a", "b-1.x"))
     call(folder, "klueflow", "import", "data/local/mine")
     return folder
@@ -122,7 +122,7 @@ def test_a_changed_tokenizer_reruns_its_model_and_going_back_is_free(workspace, 
     assert_both_engines_are_done(workspace)
     status = path.stat()
     path.write_bytes(
-        original.replace(b'"max_input_chars_per_word": 100', b'"max_input_chars_per_word":   5')
+        original.replace(b'"max_input_chars_per_word": 100', b'"max_input_chars_per_word":   2')
     )
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert run(workspace, engine) == {
