@@ -6,7 +6,9 @@ stages:
     deps: [workflow/klueflow, data/sample, data/local]
     params:
       - params.yaml:
-    outs: [results/settings]
+    # Git holds them, so that `klueflow why` can compare commits without DVC's cache.
+    outs:
+      - results/settings: {cache: false}
 
   download:
     matrix: &per_task {task: "${tasks}"}
@@ -192,6 +194,7 @@ stages:
       data=results/data/${item.task}/train
       tokenizer=results/tokenizers/${item.model}
       out=results/aligned/${item.task}/${item.model}/train
+      vocabulary=results/vocabularies/${item.task}/${item.model}.json
       task_tokenizer=results/task_tokenizers/${item.task}/${item.model}
       manifest=results/manifests/align/${item.task}/${item.model}.json
     deps:
@@ -209,6 +212,7 @@ stages:
       - workflow/klueflow/tasks/${item.task}/align.py
     outs:
       - results/aligned/${item.task}/${item.model}/train
+      - results/vocabularies/${item.task}/${item.model}.json
       - results/task_tokenizers/${item.task}/${item.model}
     metrics:
       - results/manifests/align/${item.task}/${item.model}.json: {cache: false}
@@ -220,7 +224,7 @@ stages:
       settings=results/settings/align_eval/${item.task}/${item.model}.json
       data=results/data/${item.task}/eval
       tokenizer=results/task_tokenizers/${item.task}/${item.model}
-      vocabulary=results/aligned/${item.task}/${item.model}/train/vocabulary.json
+      vocabulary=results/vocabularies/${item.task}/${item.model}.json
       out=results/aligned/${item.task}/${item.model}/eval
       gold=results/gold/${item.task}/${item.model}
       manifest=results/manifests/align_eval/${item.task}/${item.model}.json
@@ -228,7 +232,7 @@ stages:
       - results/settings/align_eval/${item.task}/${item.model}.json
       - results/data/${item.task}/eval
       - results/task_tokenizers/${item.task}/${item.model}
-      - results/aligned/${item.task}/${item.model}/train/vocabulary.json
+      - results/vocabularies/${item.task}/${item.model}.json
       - workflow/klueflow/stages/align_eval.py
       - workflow/klueflow/files.py
       - workflow/klueflow/tables.py
@@ -276,6 +280,7 @@ stages:
       python3 workflow/run.py finetune task=${item.task} seed=${item.seed}
       settings=results/settings/finetune/${item.task}/${item.model}.json
       aligned=results/aligned/${item.task}/${item.model}/train
+      vocabulary=results/vocabularies/${item.task}/${item.model}.json
       checkpoint=results/checkpoints/${item.model}
       tokenizer=results/task_tokenizers/${item.task}/${item.model}
       out=results/models/${item.task}/${item.model}/${item.seed}
@@ -284,6 +289,7 @@ stages:
     deps:
       - results/settings/finetune/${item.task}/${item.model}.json
       - results/aligned/${item.task}/${item.model}/train
+      - results/vocabularies/${item.task}/${item.model}.json
       - results/checkpoints/${item.model}
       - results/task_tokenizers/${item.task}/${item.model}
       - workflow/klueflow/stages/finetune.py
@@ -305,15 +311,16 @@ stages:
       python3 workflow/run.py predict task=${item.task}
       settings=results/settings/predict/${item.task}/${item.model}.json
       aligned=results/aligned/${item.task}/${item.model}/eval
-      vocabulary=results/aligned/${item.task}/${item.model}/train/vocabulary.json
+      vocabulary=results/vocabularies/${item.task}/${item.model}.json
       model=results/models/${item.task}/${item.model}/${item.seed}
       checkpoint=results/checkpoints/${item.model}
       tokenizer=results/task_tokenizers/${item.task}/${item.model}
       out=results/predictions/${item.task}/${item.model}/${item.seed}
+      manifest=results/manifests/predict/${item.task}/${item.model}/${item.seed}.json
     deps:
       - results/settings/predict/${item.task}/${item.model}.json
       - results/aligned/${item.task}/${item.model}/eval
-      - results/aligned/${item.task}/${item.model}/train/vocabulary.json
+      - results/vocabularies/${item.task}/${item.model}.json
       - results/models/${item.task}/${item.model}/${item.seed}
       - results/checkpoints/${item.model}
       - results/task_tokenizers/${item.task}/${item.model}
@@ -330,6 +337,8 @@ stages:
       - workflow/klueflow/tasks/${item.task}/head.py
     outs:
       - results/predictions/${item.task}/${item.model}/${item.seed}
+    metrics:
+      - results/manifests/predict/${item.task}/${item.model}/${item.seed}.json: {cache: false}
 
   score:
     matrix: *per_run

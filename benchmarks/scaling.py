@@ -62,6 +62,7 @@ def main(source: Path, tokenizer: Path) -> None:
                 data=at("data"),
                 tokenizer=tokenizer,
                 out=at("aligned"),
+                vocabulary=at("vocabulary"),
                 task_tokenizer=at("tokenizer"),
                 **shared,
             )

@@ -1,7 +1,10 @@
 """Helpers that several test files use."""
 
 import json
+import os
 import shutil
+import subprocess
+import sys
 from contextlib import chdir
 from graphlib import TopologicalSorter
 from pathlib import Path
@@ -109,3 +112,19 @@ def run_in_process(folder):
             _, _, stage, *arguments = plan.pipeline.all_stages[name].cmd.split()
             call_stage(stage, arguments)
     return read_summary(folder / "results/summary.tsv")
+
+
+def call(folder, program, *arguments, ok=True, environment=None):
+    """Runs a program of this Python environment, and gives all that it printed."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    result = subprocess.run(
+        [program, *map(str, arguments)],
+        cwd=folder,
+        env=os.environ | {"PATH": path} | (environment or {}),
+        text=True,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    assert (result.returncode == 0) == ok, result.stdout
+    return result.stdout

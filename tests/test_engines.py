@@ -3,17 +3,13 @@
 import os
 import re
 import shutil
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
 
 from klueflow.report.summary import read_summary
-from support import edit_json, edit_params, make_workspace
+from support import call, edit_json, edit_params, make_workspace
 
-BIN = Path(sys.executable).parent
 COMMANDS = {
     "snakemake": ["snakemake", "--cores", "8", "results/summary.tsv"],
     "dvc": ["dvc", "repro"],
@@ -21,20 +17,6 @@ COMMANDS = {
 RAN = re.compile(r"^(?:Running stage '(\S+)':|(\S+): running)$", re.MULTILINE)
 YNAT_DEV = "data/local/mine/ynat-v1.1/ynat-v1.1_dev.json"
 either_engine = pytest.mark.parametrize("engine", COMMANDS)
-
-
-def call(folder, program, *arguments, ok=True):
-    environment = os.environ | {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
-    result = subprocess.run(
-        [program, *arguments],
-        cwd=folder,
-        env=environment,
-        text=True,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-    )
-    assert (result.returncode == 0) == ok, result.stdout
-    return result.stdout
 
 
 def stages_run(output):
@@ -97,6 +79,7 @@ def test_snakemake_leaves_dvc_a_complete_record(workspace):
     ).split()
     assert not [path for path in for_git if "/." in path]
     assert {path.split("/")[1] for path in for_git} == {
+        "settings",
         "scores",
         "metrics",
         "manifests",

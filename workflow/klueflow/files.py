@@ -66,3 +66,8 @@ def file_sha256(path: Path) -> str:
 
 def value_sha256(value: Any) -> str:
     return hashlib.sha256(json_text(value).encode()).hexdigest()
+
+
+def md5(content: bytes) -> str:
+    """DVC's hash."""
+    return hashlib.md5(content, usedforsecurity=False).hexdigest()

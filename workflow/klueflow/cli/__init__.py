@@ -5,7 +5,18 @@ import json
 import sys
 from collections.abc import Sequence
 
-from klueflow.cli import import_, init, preset, score, summary, validate
+from klueflow.cli import (
+    history,
+    import_,
+    init,
+    preset,
+    score,
+    summary,
+    trace,
+    validate,
+    verify,
+    why,
+)
 from klueflow.errors import InputError, KlueflowError
 
 COMMANDS = {
@@ -15,6 +26,10 @@ COMMANDS = {
     "validate": validate,
     "score": score,
     "summary": summary,
+    "trace": trace,
+    "why": why,
+    "history": history,
+    "verify": verify,
 }
 
 

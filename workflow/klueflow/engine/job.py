@@ -15,6 +15,7 @@ from klueflow.engine.pipeline import SETTINGS_STAGE, SUMMARY_STAGE, Pipeline, op
 from klueflow.engine.receipts import cached_result, input_key, store
 from klueflow.errors import KlueflowError
 from klueflow.files import Record
+from klueflow.lineage.run_log import log_run
 
 
 def snapshot(repo: Repo, name: str) -> tuple[PipelineStage, Record]:
@@ -53,6 +54,9 @@ def run_for_dvc(name: str, work: Callable[[], None]) -> None:
         # For its warning: DVC recomputes lost results without a word.
         cached_result(repo, name, inputs)
     run_watched(repo, name, inputs, work)
+    if name == SUMMARY_STAGE:
+        # DVC has written every other stage to dvc.lock by now.
+        log_run("dvc")
 
 
 def run_for_snakemake(name: str, may_restore: bool = True) -> None:

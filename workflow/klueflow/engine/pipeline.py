@@ -1,6 +1,5 @@
 """dvc.yaml as DVC resolves it, and the content hashes of what its stages read and write."""
 
-import hashlib
 import re
 from collections.abc import Mapping
 from functools import cached_property
@@ -17,7 +16,7 @@ from dvc_data.hashfile.meta import Meta
 
 from klueflow.engine.hash_memo import always_rehash_local_files
 from klueflow.errors import InputError
-from klueflow.files import Record
+from klueflow.files import Record, md5
 
 PARAMS = Path("params.yaml")
 SETTINGS_STAGE = "settings"
@@ -51,8 +50,7 @@ class Pipeline:
         self._hashes: dict[str, tuple[HashInfo, Meta]] = {}
         for path, text in (unwritten or {}).items():
             content = text.encode()
-            md5 = hashlib.md5(content, usedforsecurity=False).hexdigest()
-            self._hashes[path] = HashInfo("md5", md5), Meta(size=len(content))
+            self._hashes[path] = HashInfo("md5", md5(content)), Meta(size=len(content))
 
     @cached_property
     def all_stages(self) -> dict[str, PipelineStage]:

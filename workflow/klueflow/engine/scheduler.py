@@ -19,6 +19,7 @@ from klueflow.engine.lockfile import record, secure_locked_results
 from klueflow.engine.pipeline import SETTINGS_STAGE, SUMMARY_STAGE
 from klueflow.engine.plan import Plan
 from klueflow.errors import KlueflowError
+from klueflow.lineage.run_log import log_run
 from klueflow.settings.params import task_settings
 
 USABLE_MEMORY_SHARE = 0.8
@@ -135,6 +136,7 @@ class Scheduler:
                 raise KlueflowError(
                     f"inputs of {', '.join(sorted(unproven))} changed during the run. Run again."
                 )
+            log_run("snakemake")
 
     def fail(self) -> None:
         remove_summary()

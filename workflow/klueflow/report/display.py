@@ -52,6 +52,7 @@ CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
         lambda row: row["pretraining_checked"] == "no",
         "The model's pretraining data was not checked for overlap: it is not under `corpora`.",
     ),
+    (lambda row: "; " in row["environment"], "The mean is over seeds from different environments."),
     (made_elsewhere, "Fine-tuned with other library versions than are installed now."),
 )
 

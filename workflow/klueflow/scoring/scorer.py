@@ -37,6 +37,10 @@ class Scorer(ABC):
     def score(self, rows: list[Record], lines: list[Record]) -> Score:
         """Takes gold rows and their prediction lines, in one order."""
 
+    def is_right(self, row: Record, line: Record) -> bool:
+        """Whether one prediction is wholly right."""
+        return bool(line["prediction"] == row["label"])
+
 
 def load_scorer(task: str, labels: Sequence[str] = ()) -> Scorer:
     """`labels` replaces the task's own label set."""

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from klueflow.files import Record, document_text, file_sha256, value_sha256
+from klueflow.files import Record, document_text, file_sha256, md5, value_sha256
 from klueflow.settings.data_sets import TaskSets
 from klueflow.settings.params import task_settings
 from klueflow.settings.schema import Params
@@ -71,6 +71,9 @@ def derive_settings(params: Params) -> dict[str, str]:
             )
         files |= {name: content | _borrowed_code(task, name) for name, content in own.items()}
     files["summary"] = {"runs": runs, "seeds": sorted(params.seeds)}
+    # dvc.lock hashes whole folders of code. This tells an auditor which file in one changed.
+    modules = sorted(PACKAGE.rglob("*.py"))
+    files["code"] = {"md5": {path.as_posix(): md5(path.read_bytes()) for path in modules}}
     return {f"{name}.json": document_text(content) for name, content in files.items()}
 
 

@@ -6,7 +6,7 @@ from klueflow.files import Record, read_document, write_document, write_manifest
 from klueflow.tables import read_facts, read_table, write_table
 from klueflow.tasks.spec import load_spec
 from klueflow.tokenization.aligner import aligner_class
-from klueflow.tokenization.offsets import OffsetTokenizer
+from klueflow.tokenization.offsets import OffsetTokenizer, describe_environment
 from klueflow.tokenization.sampling import hold_out, sample_rows
 from klueflow.tokenization.statistics import check_unknown_share
 from klueflow.tokenization.task_tokenizer import TOKENIZER_FILE, write_task_tokenizer
@@ -18,6 +18,7 @@ def run(
     data: Path,
     tokenizer: Path,
     out: Path,
+    vocabulary: Path,
     task_tokenizer: Path,
     manifest: Path,
 ) -> None:
@@ -39,11 +40,11 @@ def run(
     check_unknown_share(counts, options["max_unknown_share"], task_tokenizer / TOKENIZER_FILE)
 
     write_table(out / "train.parquet", features)
-    write_document(out / "vocabulary.json", aligner.vocabulary)
+    write_document(vocabulary, aligner.vocabulary)
     if for_selection:
         write_table(out / "selection.parquet", aligner.encode_all(for_selection, splitter))
         write_table(
             out / "selection.gold.parquet", for_selection, facts={"labels": facts["labels"]}
         )
     entry = {"split": "train", "available": len(available), "tokenizer_hash": tokenizer_hash}
-    write_manifest(manifest, [entry | counts])
+    write_manifest(manifest, [entry | counts | {"environment": describe_environment()}])

@@ -16,6 +16,7 @@ def run(
     seed: int,
     settings: Path,
     aligned: Path,
+    vocabulary: Path,
     checkpoint: Path,
     tokenizer: Path,
     out: Path,
@@ -24,16 +25,16 @@ def run(
 ) -> None:
     options = read_document(settings)
     features = read_table(aligned / "train.parquet")
-    vocabulary = read_document(aligned / "vocabulary.json")
+    inventories = read_document(vocabulary)
     runtime = Runtime.start(options)
     torch.manual_seed(seed)
     encoder = Encoder(
         checkpoint, tokenizer / "tokenizer.json", used_token_ids(features), options["dropout"]
     )
     encoder.check_length(options["max_length"])
-    model = TaskModel(task, encoder, vocabulary).to(runtime.device)
+    model = TaskModel(task, encoder, inventories).to(runtime.device)
     selection = options.get("selection")
-    judge = selection_judge(task, selection, aligned, vocabulary, runtime) if selection else None
+    judge = selection_judge(task, selection, aligned, inventories, runtime) if selection else None
 
     title = f"finetune {task} {checkpoint.name} seed {seed} on {runtime.device}"
     history = train(model, features, options, seed, runtime, judge, title)

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from klueflow.files import read_document, write_json_lines
+from klueflow.files import file_sha256, read_document, write_json_lines, write_manifest
 from klueflow.tables import read_table
 from klueflow.tokenization.aligner import aligner_class
 from klueflow.training.model import TaskModel
@@ -16,15 +16,22 @@ def run(
     checkpoint: Path,
     tokenizer: Path,
     out: Path,
+    manifest: Path,
 ) -> None:
     options, inventories = read_document(settings), read_document(vocabulary)
     runtime = Runtime.start(options)
     network = TaskModel.load(task, model, checkpoint, tokenizer / "tokenizer.json", inventories)
     network.to(runtime.device)
     aligner = aligner_class(task)(options, inventories)
+    entries = []
     for table in sorted(aligned.glob("*.parquet")):
         features = read_table(table)
         outputs = network.predict(
             features, runtime, f"predict {task} {checkpoint.name} {table.stem}"
         )
-        write_json_lines(out / f"{table.stem}.jsonl", aligner.decode_all(features, outputs))
+        path = out / f"{table.stem}.jsonl"
+        write_json_lines(path, aligner.decode_all(features, outputs))
+        entries.append(
+            {"split": table.stem, "sha256": file_sha256(path), "environment": runtime.describe()}
+        )
+    write_manifest(manifest, entries)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from importlib.metadata import version
 from pathlib import Path
 
 from tokenizers import Tokenizer
@@ -112,6 +113,10 @@ class OffsetTokenizer:
             ids += part
             type_ids += [kind] * len(part)
         return Window(ids, type_ids, tuple(starts))
+
+
+def describe_environment() -> Record:
+    return {"libraries": {"tokenizers": version("tokenizers")}}
 
 
 def read_options(tokenizer: Path) -> Record:

@@ -48,19 +48,24 @@ def label_spelling(task: str, options: ReadOptions) -> LabelSpelling:
     return LabelSpelling(label_values(task, options), expanded | dict(names))
 
 
-def read_rows(
-    task: str, path: Path, options: ReadOptions = PLAIN, verbatim: bool = False
-) -> list[Record]:
-    """`verbatim` leaves decomposed Hangul alone: a published file's offsets count on it."""
-    contract, spell = load_contract(task), label_spelling(task, options)
-    records = list(_records(task, contract, path, options))
+def read_records(task: str, path: Path, options: ReadOptions = PLAIN) -> list[Record]:
+    """The file's records, with the fields under their usual names, and each with an id."""
+    records = list(_records(task, load_contract(task), path, options))
     if not records:
         raise InputError(f"{path}: has no rows")
     check_row_count(path, len(records))
     if all(record.get("id") is None for record in records):
         records = [record | {"id": f"row-{n}"} for n, record in enumerate(records, 1)]
+    return records
+
+
+def read_rows(
+    task: str, path: Path, options: ReadOptions = PLAIN, verbatim: bool = False
+) -> list[Record]:
+    """`verbatim` leaves decomposed Hangul alone: a published file's offsets count on it."""
+    contract, spell = load_contract(task), label_spelling(task, options)
     rows = []
-    for record in records:
+    for record in read_records(task, path, options):
         was_decomposed = not verbatim and has_decomposed(record)
         record = composed(record) if was_decomposed else record
         if type(record.get("id")) is int:

@@ -51,5 +51,8 @@ class DpScorer(Scorer):
         }
         return Score(metrics, len(rows))
 
+    def is_right(self, row: Record, line: Record) -> bool:
+        return arcs([row]) == arcs([line["prediction"]])
+
 
 SCORER = DpScorer

@@ -44,5 +44,8 @@ class MrcScorer(Scorer):
             )
         return Score({"exact_match": fmean(exact), "rouge_w": fmean(rouge)}, len(rows), notes)
 
+    def is_right(self, row: Record, line: Record) -> bool:
+        return self.score([row], [line]).metrics["exact_match"] == 100
+
 
 SCORER = MrcScorer

@@ -44,5 +44,12 @@ class NerScorer(Scorer):
         ]
         return Score(metrics, len(rows), notes)
 
+    def is_right(self, row: Record, line: Record) -> bool:
+        gold, predicted = (
+            entities([tag for c, tag in zip(row["text"], tags, strict=True) if c != " "])
+            for tags in (row["tags"], line["prediction"])
+        )
+        return gold == predicted
+
 
 SCORER = NerScorer

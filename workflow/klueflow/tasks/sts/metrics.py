@@ -24,5 +24,8 @@ class StsScorer(Scorer):
         )
         return Score(metrics, len(rows), notes)
 
+    def is_right(self, row: Record, line: Record) -> bool:
+        return bool((row["label"] >= PARAPHRASE_FROM) == (line["prediction"] >= PARAPHRASE_FROM))
+
 
 SCORER = StsScorer

@@ -25,5 +25,8 @@ class WosScorer(Scorer):
             {"joint_goal_acc": accuracy(gold, predicted), "slot_micro_f1": slot_f1}, len(rows)
         )
 
+    def is_right(self, row: Record, line: Record) -> bool:
+        return self.score([row], [line]).metrics["joint_goal_acc"] == 100
+
 
 SCORER = WosScorer

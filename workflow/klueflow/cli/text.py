@@ -1,0 +1,61 @@
+"""Pieces of the auditor's output for people."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+from klueflow.errors import name_some
+from klueflow.files import Record
+
+IDS_SHOWN = 3
+
+
+def number(value: float | None, signed: bool = False) -> str:
+    if value is None:
+        return "undefined"
+    # A move that two decimals would hide keeps its digits.
+    return (
+        f"{value:+.2g}"
+        if signed and 0 < abs(value) < 0.005
+        else f"{value:{'+' if signed else ''}.2f}"
+    )
+
+
+def move(before: float | None, after: float | None) -> str:
+    difference = "" if before is None or after is None else f" ({number(after - before, True)})"
+    return f"{number(before)} → {number(after)}{difference}"
+
+
+def plain(value: Any) -> str:
+    """Control characters in users' text reach the terminal escaped."""
+    return (
+        value
+        if isinstance(value, str) and value.isprintable()
+        else json.dumps(value, ensure_ascii=False)
+    )
+
+
+def counted(what: str, items: list[str] | int) -> str:
+    if isinstance(items, int) or not items:
+        return f"{items or 0} {what}"
+    return f"{len(items)} {what}: {name_some([plain(item) for item in items], IDS_SHOWN)}"
+
+
+def revision(described: Record) -> str:
+    name, commit = described["name"], described["commit"] or ""
+    return (
+        f"{name} ({commit[:7]})"
+        if described["kind"] == "commit" and not commit.startswith(name)
+        else name
+    )
+
+
+def tree(content: Record, indent: str = "") -> Iterator[str]:
+    for position, (key, value) in enumerate(content.items(), 1):
+        last = position == len(content)
+        branch = f"{indent}{'└─' if last else '├─'} {plain(key)}"
+        if isinstance(value, dict) and value:
+            yield branch
+            yield from tree(value, indent + ("   " if last else "│  "))
+        else:
+            yield f"{branch}: {plain(value)}"

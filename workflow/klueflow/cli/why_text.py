@@ -1,0 +1,125 @@
+"""The answers of `klueflow why`, for people."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from klueflow.cli.text import counted, move, number, plain, revision
+from klueflow.errors import name_some
+from klueflow.files import Record
+
+VALUE_CHARACTERS = 60
+
+
+def _title(found: Record) -> Iterator[str]:
+    yield f"{revision(found['before'])} → {revision(found['after'])}"
+    runs = defaultdict(list)
+    for mark in found.get("marks", ()):
+        runs[mark["revision"], mark["mark"]].append(f"{mark['task']}/{mark['model']}")
+    for (name, mark), listed in runs.items():
+        yield f"! {name}, {name_some(listed, 4)}: {mark}"
+
+
+def _cell(row: Record) -> str:
+    return f"{row['task']}/{row['model']} {row['eval_set']} {row['metric']}"
+
+
+def render_why(found: Record) -> str:
+    lines = list(_title(found))
+    # The metrics of one set mostly share one explanation.
+    grouped = defaultdict(list)
+    for change in found["changes"]:
+        explained = tuple(explanation_lines(change))
+        grouped[change["task"], change["model"], change["eval_set"], explained].append(change)
+    for (*_, explained), changes in grouped.items():
+        lines += [
+            "",
+            *(f"{_cell(c)}: {move(c['before'], c['after'])}" for c in changes),
+            *explained,
+        ]
+    if not grouped:
+        lines += ["", "No score that both revisions have differs."]
+    for key, side in (("added", "after"), ("removed", "before")):
+        if found[key]:
+            lines += ["", f"Only in {found[side]['name']}:"]
+            lines += [f"  {_cell(row)}: {number(row['value'])}" for row in found[key]]
+    if found["no_effect"]:
+        lines += ["", "Changed, and moved no score:"]
+    for cause in found["no_effect"]:
+        where = f" (in {name_some(cause['runs'], 4)})" if cause["runs"] else ""
+        lines.append(f"  {cause['kind']}: {plain(cause['detail'])}{where}")
+    return "\n".join(lines)
+
+
+def explanation_lines(change: Record) -> Iterator[str]:
+    for cause in change["causes"]:
+        yield f"  {cause['kind']}: {plain(cause['detail'])}"
+        yield from (
+            f"    {counted(kind, ids)}" for kind, ids in cause.get("rows", {}).items() if ids
+        )
+        yield from (f"    {line}" for line in _tokenizer_lines(cause.get("inside", {})))
+    if change["followed"]:
+        yield f"  what followed: {', '.join(change['followed'])}"
+    for effect in change.get("effect", ()):
+        yield f"  seed {effect['seed']}, {counted('right → wrong', effect['right_to_wrong'])}"
+        yield f"  seed {effect['seed']}, {counted('wrong → right', effect['wrong_to_right'])}"
+    yield from (f"  {note}" for note in change["notes"])
+
+
+def _tokenizer_lines(inside: Record) -> Iterator[str]:
+    for kind in ("added", "removed", "renumbered"):
+        if tokens := inside.get(f"tokens_{kind}"):
+            yield counted(f"tokens {kind}", tokens)
+    for key, values in inside.get("options", {}).items():
+        yield f"{key}: " + " → ".join(plain(value)[:VALUE_CHARACTERS] for value in values)
+    if (share := inside.get("tokenized_differently")) is not None:
+        examples = f"{inside['examples_compared']} {inside['set']} examples"
+        yield f"{share:.1f}% of {examples} tokenize differently"
+
+
+def render_example(found: Record) -> str:
+    lines = list(_title(found))
+    for example in found["examples"]:
+        lines += [
+            "",
+            f"{plain(found['id'])} in {example['task']}/{example['model']} {example['set']}",
+        ]
+        for key, before in example["before"].items():
+            old, new = (_stage_value(key, value) for value in (before, example["after"][key]))
+            same = before == example["after"][key]
+            lines += [f"  {key}: {old}"] if same else [f"  {key}:", f"    - {old}", f"    + {new}"]
+        first = example["first_difference"]
+        lines.append(f"  first difference: {first}" if first else "  no difference at any stage")
+    return "\n".join([*lines, *(f"! {note}" for note in found["notes"])])
+
+
+def _stage_value(key: str, value: object) -> str:
+    if key == "tokens" and isinstance(value, list):
+        return plain(" | ".join(" ".join(window) for window in value))
+    if key in ("prediction", "credit") and isinstance(value, dict):
+        return "; ".join(f"seed {seed}: {plain(own)}" for seed, own in value.items())
+    return "absent" if value is None else plain(value)
+
+
+def render_cost(cost: Record) -> str:
+    if not cost["variants"]:
+        return "No score has several causes, so there is nothing to split."
+    return (
+        f"{len(cost['variants'])} variants: {name_some(cost['variants'])}.\n"
+        f"Cost, unless cached: up to {cost['finetunes']} fine-tunes, {cost['steps']:,} steps "
+        f"and about {cost['tokens']:,} tokens."
+    )
+
+
+def render_attribution(found: Record) -> str:
+    lines = list(_title(found))
+    for cell in found["attribution"]:
+        lines += ["", f"{_cell(cell)}: {move(cell['before'], cell['after'])}"]
+        for share in cell["shares"]:
+            result = (
+                f"not measured: {share['error']}"
+                if share["error"]
+                else number(share["share"], True)
+            )
+            lines.append(f"  {share['input']} alone: {result}")
+        lines.append(f"  remainder: {number(cell['remainder'], True)}")
+    return "\n".join(lines)

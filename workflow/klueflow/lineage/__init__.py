@@ -1,0 +1,1 @@
+"""The auditor's tools. They read recorded results, and check nothing out."""

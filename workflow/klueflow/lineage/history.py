@@ -1,0 +1,37 @@
+"""One task and model's scores over time, with the cause of each move."""
+
+from klueflow.errors import InputError
+from klueflow.files import Record
+from klueflow.lineage.causes import Walk
+from klueflow.lineage.freshness import Freshness
+from klueflow.lineage.revisions import resolve, timeline
+from klueflow.lineage.snapshot import Run, Snapshot
+from klueflow.lineage.why import explanation
+
+
+def history(task: str, model: str) -> Record:
+    """A point for the first result and for each move. `also` names later revisions that kept it."""
+    pair, points = Run(task, model), list[Record]()
+    previous: Snapshot | None = None
+    for snapshot in [*timeline(), resolve()]:
+        if not (scores := snapshot.scores(pair)):
+            continue
+        old = previous.scores(pair) if previous else {}
+        if previous and scores == old:
+            points[-1]["also"].append(snapshot.name)
+            if snapshot.kind == "commit" and "uncommitted" in points[-1]["marks"]:
+                points[-1]["marks"].remove("uncommitted")
+        else:
+            cells = []
+            for cell, value in scores.items():
+                cells.append(cell._asdict() | {"value": value})
+                if previous and cell in old and old[cell] != value:
+                    walk = Walk(previous, snapshot, pair).explain(cell)
+                    cells[-1] |= {"before": old[cell]} | explanation(walk, cell)
+            marks = Freshness(snapshot).marks(pair)
+            points.append(snapshot.describe() | {"scores": cells, "marks": marks, "also": []})
+        previous = snapshot
+    if previous is None:
+        raise InputError(f"no commit or logged run has a score for {pair}")
+    now = Freshness(previous).marks(pair) if previous.kind == "workspace" else ["it has no score"]
+    return {"task": task, "model": model, "points": points, "workspace": now}

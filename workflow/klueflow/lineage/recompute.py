@@ -1,0 +1,143 @@
+"""Computes the scores from the stored predictions, and the summary from the scores, again."""
+
+import csv
+import json
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from klueflow.engine.hashes import file_md5
+from klueflow.errors import KlueflowError, name_some
+from klueflow.files import Record, file_sha256
+from klueflow.lineage.artifacts import UnavailableError
+from klueflow.lineage.causes import differing
+from klueflow.lineage.checks import FAILED, NOT_CHECKED, PASSED, Check
+from klueflow.lineage.contents import Contents
+
+SUMMARY = "results/summary.tsv"
+
+
+class Recompute:
+    def __init__(self, contents: Contents) -> None:
+        self.contents, self.snapshot = contents, contents.snapshot
+
+    def scores(self) -> Iterator[Check]:
+        for run in (run for pair in self.snapshot.pairs for run in self.snapshot.runs(pair)):
+            folder, stage = run.path("scores"), run.stage("score")
+            with TemporaryDirectory(prefix="klueflow-") as scratch:
+                root = Path(scratch)
+                inputs = {
+                    "gold": f"results/gold/{run.task}/{run.model}",
+                    "predictions": run.path("predictions"),
+                    "overlap": f"results/overlap/{run.task}.json",
+                }
+                try:
+                    for output in inputs.values():
+                        self.contents.artifacts.copy(output, root)
+                    self._rerun(
+                        stage,
+                        {key: root / path for key, path in inputs.items()} | {"out": root / "out"},
+                    )
+                except KlueflowError as error:
+                    yield Check(
+                        NOT_CHECKED if isinstance(error, UnavailableError) else FAILED,
+                        folder,
+                        f"was not recomputed: {error}",
+                    )
+                    continue
+                for entry in self.snapshot.document(run.manifest_path("predict")) or ():
+                    name = f"{inputs['predictions']}/{entry['split']}.jsonl"
+                    if not (root / name).exists() or file_sha256(root / name) != entry["sha256"]:
+                        yield Check(
+                            FAILED, name, "is not what the predict stage wrote, by its manifest"
+                        )
+                for path in sorted((root / "out").iterdir()):
+                    yield self._compare_scores(
+                        f"{folder}/{path.name}", json.loads(path.read_bytes())
+                    )
+
+    @staticmethod
+    def _compare_scores(name: str, computed: Record) -> Check:
+        if not Path(name).exists():
+            return Check(NOT_CHECKED, name, "is missing")
+        stored = json.loads(Path(name).read_bytes())
+        wrong = [
+            f"{k} is {stored.get(k)}, but the predictions give {computed.get(k)}"
+            for k in differing(stored, computed)
+            if not _close(stored.get(k), computed.get(k))
+        ]
+        return (
+            Check(FAILED, name, name_some(wrong, 3))
+            if wrong
+            else Check(PASSED, f"{name} recomputed")
+        )
+
+    def summary(self) -> Iterator[Check]:
+        if not Path(SUMMARY).exists():
+            yield Check(NOT_CHECKED, SUMMARY, "is missing")
+            return
+        with TemporaryDirectory(prefix="klueflow-") as scratch:
+            try:
+                self._rerun("summary", {"out": Path(scratch, "summary.tsv")})
+            except KlueflowError as error:
+                yield Check(NOT_CHECKED, SUMMARY, f"was not recomputed: {error}")
+                return
+            stored, computed = (
+                _summary_cells(path) for path in (Path(SUMMARY), Path(scratch, "summary.tsv"))
+            )
+        wrong = [
+            f"{cell} is {stored.get(cell)}, not {computed.get(cell)}"
+            for cell in differing(stored, computed)
+        ]
+        yield (
+            Check(FAILED, SUMMARY, name_some(wrong, 5))
+            if wrong
+            else Check(PASSED, f"{SUMMARY} recomputed")
+        )
+
+    def _rerun(self, stage: str, replaced: dict[str, Path]) -> None:
+        """With the workspace's own code, which is the code that was hashed."""
+        if stage not in self.snapshot.lock:
+            raise UnavailableError(f"{stage} has not run")
+        _, _, family, *given = shlex.split(self.snapshot.lock[stage]["cmd"])
+        arguments = dict(argument.split("=", 1) for argument in given) | replaced
+        command = [
+            sys.executable,
+            "workflow/run.py",
+            family,
+            *(f"{k}={v}" for k, v in arguments.items()),
+        ]
+        if (job := subprocess.run(command, capture_output=True, text=True)).returncode:
+            raise KlueflowError(job.stderr.strip().rpartition("\n")[2])
+
+    def notes(self) -> Iterator[str]:
+        installed = Path(__file__).parents[1]
+        scoring = {
+            p: h
+            for pair in self.snapshot.pairs
+            for p, h in self.snapshot.code_of(self.snapshot.runs(pair)[0].stage("score")).items()
+        }
+        own = {path: installed / path.removeprefix("workflow/klueflow/") for path in scoring}
+        if edited := [p for p in scoring if not own[p].exists() or file_md5(own[p]) != scoring[p]]:
+            yield f"The scoring code is not that of the installed klueflow: {name_some(edited, 5)}"
+
+
+def _close(a: object, b: object) -> bool:
+    """Another machine may round the last digits of a sum differently."""
+    if isinstance(a, list) and isinstance(b, list):
+        return len(a) == len(b) and all(map(_close, a, b))
+    return abs(a - b) < 1e-9 if isinstance(a, float) and isinstance(b, float) else a == b
+
+
+def _summary_cells(path: Path) -> dict[str, str]:
+    with path.open(encoding="utf-8", errors="replace", newline="") as stream:
+        rows = list(csv.DictReader(stream, delimiter="\t"))
+    keys = ("task", "model", "eval_set", "metric")
+    return {
+        f"{column} of {' '.join(str(row.get(k)) for k in keys)}": cell
+        for row in rows
+        for column, cell in row.items()
+    }

@@ -1,0 +1,194 @@
+"""What one revision recorded: its lock, settings, manifests and scores."""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from statistics import fmean
+from typing import Any, NamedTuple
+
+import yaml
+
+from klueflow.engine.hashes import folder_md5
+from klueflow.errors import InputError
+from klueflow.files import FORMAT_VERSION, Record, md5
+from klueflow.lineage.trees import FileTree
+
+CODE_ROOT = "workflow/"
+# The stages behind a score, in order, and which of (task, model, seed) name each.
+CHAIN = {
+    **dict.fromkeys(["download", "download_eval", "validate", "validate_eval"], ("task",)),
+    **dict.fromkeys(["tokenizer", "checkpoint"], ("model",)),
+    **dict.fromkeys(["align", "align_eval"], ("task", "model")),
+    **dict.fromkeys(["finetune", "predict", "score"], ("task", "model", "seed")),
+}
+# Keys of a score file that are not metrics.
+NOT_METRICS = {"format", "n", "n_overlap", "notes", "without_overlap"}
+
+
+class Run(NamedTuple):
+    task: str
+    model: str
+    seed: int | None = None
+
+    def parts(self, family: str) -> list[str]:
+        return [str(getattr(self, name)) for name in CHAIN[family]]
+
+    def stage(self, family: str) -> str:
+        return f"{family}@{'-'.join(self.parts(family))}"
+
+    def path(self, kind: str) -> str:
+        """Its folder under results/KIND, for kinds that are kept by seed."""
+        return f"results/{kind}/{self.task}/{self.model}/{self.seed}"
+
+    def settings_path(self, family: str) -> str:
+        return f"results/settings/{family}/{'/'.join(self.parts(family)[:2])}.json"
+
+    def manifest_path(self, family: str) -> str:
+        return f"results/manifests/{family}/{'/'.join(self.parts(family))}.json"
+
+    def __str__(self) -> str:
+        return f"{self.task}/{self.model}"
+
+
+class Cell(NamedTuple):
+    eval_set: str
+    metric: str
+
+
+@dataclass(eq=False)
+class Snapshot:
+    name: str
+    tree: FileTree
+    date: datetime
+    # "commit", "run" or "workspace"; and the commit that it is, or was made on top of.
+    kind: str
+    commit: str | None
+
+    def __post_init__(self) -> None:
+        self._documents: dict[str, Any] = {}
+        self._hashes: dict[str, str | None] = {}
+
+    def describe(self) -> Record:
+        date = self.date.isoformat(timespec="seconds")
+        return {"name": self.name, "kind": self.kind, "commit": self.commit, "date": date}
+
+    @cached_property
+    def lock(self) -> dict[str, Record]:
+        # Every scalar as text, which keeps a hash such as 1234e56 from becoming a number.
+        loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+        try:
+            stages: dict[str, Record] = yaml.load(self.tree.read("dvc.lock") or b"", loader)[
+                "stages"
+            ]
+        except yaml.YAMLError as error:
+            raise InputError(f"{self.name}: dvc.lock is not valid YAML: {error}") from None
+        except (TypeError, KeyError):
+            return {}
+        return stages
+
+    @cached_property
+    def outputs(self) -> dict[str, str]:
+        """The recorded hash of every output."""
+        return {out["path"]: out["md5"] for stage in self.lock.values() for out in stage["outs"]}
+
+    def inputs(self, stage: str) -> dict[str, str]:
+        return {dep["path"]: dep["md5"] for dep in self.lock.get(stage, {}).get("deps", ())}
+
+    def md5_of(self, path: str) -> str | None:
+        """The hash of a file or folder as it is in this revision, whatever the lock says."""
+        if path not in self._hashes:
+            if (content := self.tree.read(path)) is not None:
+                self._hashes[path] = md5(content)
+            else:
+                inside = {
+                    name: str(self.md5_of(f"{path}/{name}")) for name in self.tree.files(path)
+                }
+                self._hashes[path] = folder_md5(inside) if inside else None
+        return self._hashes[path]
+
+    def document(self, path: str) -> Any:
+        if path not in self._documents:
+            try:
+                content = json.loads(self.tree.read(path) or "null")
+            except ValueError as error:
+                raise InputError(f"{self.name}: {path} is not valid JSON: {error}") from None
+            for part in content if isinstance(content, list) else [content or {}]:
+                if part.pop("format", 0) > FORMAT_VERSION:
+                    raise InputError(
+                        f"{self.name} was made by a newer klueflow. Upgrade to read it."
+                    )
+            self._documents[path] = content
+        return self._documents[path]
+
+    def settings(self, run: Run, family: str) -> Record:
+        return self.document(run.settings_path(family)) or {}
+
+    def manifest(self, run: Run, family: str, split: str | None = None) -> Record:
+        entries = self.document(run.manifest_path(family)) or ()
+        return next((entry for entry in entries if entry.get("split") == split), {})
+
+    def set_manifest(self, run: Run, family: str, split: str) -> Record:
+        """From the training or the evaluation side, whichever has the set."""
+        return self.manifest(run, family if split == "train" else f"{family}_eval", split)
+
+    @property
+    def code(self) -> dict[str, str]:
+        """The hash of each source file that the results were made with."""
+        return dict((self.document("results/settings/code.json") or {}).get("md5", {}))
+
+    def code_of(self, stage: str) -> dict[str, str]:
+        listed = [path for path in self.inputs(stage) if path.startswith(CODE_ROOT)]
+        folders = tuple(f"{path}/" for path in listed)
+        return {p: found for p, found in self.code.items() if p in listed or p.startswith(folders)}
+
+    @cached_property
+    def _plan(self) -> Record:
+        return self.document("results/settings/summary.json") or {"runs": [], "seeds": []}
+
+    @property
+    def seeds(self) -> list[int]:
+        return list(self._plan["seeds"])
+
+    @property
+    def pairs(self) -> list[Run]:
+        return [Run(run["task"], run["model"]) for run in self._plan["runs"]]
+
+    def runs(self, pair: Run) -> list[Run]:
+        return [pair._replace(seed=seed) for seed in self.seeds]
+
+    def stages(self, pair: Run) -> list[str]:
+        return list(dict.fromkeys(run.stage(family) for family in CHAIN for run in self.runs(pair)))
+
+    def seed_scores(self, run: Run) -> dict[Cell, float | None]:
+        folder = run.path("scores")
+        return {
+            Cell(name.removesuffix(".json"), metric): value
+            for name in self.tree.files(folder)
+            for metric, value in self.document(f"{folder}/{name}").items()
+            if metric not in NOT_METRICS
+        }
+
+    def scores(self, pair: Run) -> dict[Cell, float | None]:
+        """Means over the seeds. A cell that some seed lacks is left out."""
+        by_seed = [self.seed_scores(run) for run in self.runs(pair)] if pair in self.pairs else []
+        means: dict[Cell, float | None] = {}
+        for cell in by_seed[0] if by_seed else ():
+            if all(cell in scores for scores in by_seed):
+                values = [value for scores in by_seed if (value := scores[cell]) is not None]
+                means[cell] = fmean(values) if len(values) == len(by_seed) else None
+        return means
+
+    def require_results(self) -> None:
+        if not (self.pairs and self.lock):
+            what = (
+                "Commit dvc.lock and results/ after a run."
+                if self.kind == "commit"
+                else "Run the pipeline first."
+            )
+            raise InputError(f"{self.name} has no recorded results. {what}")
+
+    def require_pair(self, pair: Run) -> None:
+        self.require_results()
+        if pair not in self.pairs:
+            raise InputError(f"{self.name} has no {pair}, only {', '.join(map(str, self.pairs))}")
