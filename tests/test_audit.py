@@ -146,7 +146,10 @@ def test_inside_a_tokenizer_change(ask):
     assert (
         inside["tokens_added"] == sorted(OPTIONS["added_tokens"]) and not inside["tokens_removed"]
     )
-    assert inside["options"]["normalizer.type"] == ["BertNormalizer", "Sequence"]
+    assert inside["options"] == {
+        "normalizer": [["BertNormalizer"], ["BertNormalizer", "Lowercase"]],
+        "added_tokens": [[], OPTIONS["added_tokens"]],
+    }
     titles = [row["title"] for row in rows_of("ynat", "dev")]
     touched = [t != t.lower() or any(word in t for word in OPTIONS["added_tokens"]) for t in titles]
     assert inside["tokenized_differently"] == pytest.approx(100 * sum(touched) / 35, abs=1e-3)
@@ -343,11 +346,16 @@ def test_logged_runs_and_dates_are_revisions(history, ask):
         assert cause in ask("why", name, status=2)["error"]
 
 
-def test_an_experiment_is_a_revision(ask, copy):
-    call(copy, "dvc", "exp", "run", "--temp", "--name", "short", "-S", "+tasks.ynat.max_eval=20")
+def test_an_experiment_is_a_revision(history, ask, clone):
+    call(clone, "git", "config", "user.name", "test")
+    call(clone, "git", "config", "user.email", "test@example.com")
+    call(clone, "git", "checkout", "--quiet", "seed")
+    call(clone, "dvc", "remote", "add", "--default", "--local", "shelf", history.remote)
+    call(clone, "dvc", "pull")
+    call(clone, "dvc", "exp", "run", "--temp", "--name", "short", "-S", "+tasks.ynat.max_eval=20")
     reply = ask("why", "HEAD", "short")
     assert [cause["detail"] for cause in dev_change(reply)["causes"]] == ["max_eval: null → 20"]
-    assert not [mark for mark in reply["marks"] if "mixed" not in mark["mark"]]
+    assert not reply["marks"]
 
 
 def test_stale_and_uncommitted_results_are_marked(ask, copy):

@@ -17,6 +17,7 @@ from klueflow.validation.contract import load_contract
 from klueflow.workspace import import_path
 from support import (
     ALL_TASKS,
+    call,
     cli_json,
     edit_params,
     make_workspace,
@@ -320,3 +321,27 @@ def test_the_queue_of_official_dp_dev_becomes_a_decisions_file(shared, tmp_path,
     )
     edit_params(folder, lambda params: params["data"].update(decisions=file))
     assert differing() == queue[1:]
+
+
+def test_the_auditor_sees_private_text_only_on_request(tmp_path, tiny_bert, capsys):
+    ward = {"source": "data/local/ward.jsonl", "private": True}
+    folder = make_workspace(
+        tmp_path / "w", tiny_bert, {"mrc": {"epochs": 1, "max_train": 2, "data": {"dev": ward}}}
+    )
+    answers = [{"text": "환자", "answer_start": 3}]
+    write_json_lines(
+        folder / ward["source"],
+        [{"id": "q", "context": SECRET, "question": "누구?", "answers": answers}],
+    )
+    with chdir(folder):
+        import_path(folder / ward["source"])
+        call(folder, "snakemake", "--cores", "2")
+        hidden, shown = (
+            str(cli_json(capsys, "why", "run:1", "--example", "q", *flag))
+            for flag in ([], ["--show-private"])
+        )
+    assert "환자" not in hidden and "'raw': 'private'" in hidden and SECRET in shown
+
+    row = ("mrc", "dev", "q", "relabel", '{"answers": ["기밀"], "answer_starts": [0]}')
+    with pytest.raises(InputError, match="private set dev into git"):
+        decided(folder, row)

@@ -60,8 +60,13 @@ def explanation_lines(change: Record) -> Iterator[str]:
     if change["followed"]:
         yield f"  what followed: {', '.join(change['followed'])}"
     for effect in change.get("effect", ()):
-        yield f"  seed {effect['seed']}, {counted('right → wrong', effect['right_to_wrong'])}"
-        yield f"  seed {effect['seed']}, {counted('wrong → right', effect['wrong_to_right'])}"
+        flips = {
+            "right → wrong": effect["right_to_wrong"],
+            "wrong → right": effect["wrong_to_right"],
+        }
+        listed = [counted(what, ids) for what, ids in flips.items() if ids]
+        for line in listed or ["no example of both revisions changed its credit"]:
+            yield f"  seed {effect['seed']}, {line}"
     yield from (f"  {note}" for note in change["notes"])
 
 
@@ -70,7 +75,8 @@ def _tokenizer_lines(inside: Record) -> Iterator[str]:
         if tokens := inside.get(f"tokens_{kind}"):
             yield counted(f"tokens {kind}", tokens)
     for key, values in inside.get("options", {}).items():
-        yield f"{key}: " + " → ".join(plain(value)[:VALUE_CHARACTERS] for value in values)
+        if key != "added_tokens":
+            yield f"{key}: " + " → ".join(plain(value)[:VALUE_CHARACTERS] for value in values)
     if (share := inside.get("tokenized_differently")) is not None:
         examples = f"{inside['examples_compared']} {inside['set']} examples"
         yield f"{share:.1f}% of {examples} tokenize differently"

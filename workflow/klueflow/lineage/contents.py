@@ -106,11 +106,25 @@ def _parse_tokenizer(path: Path) -> tuple[dict[int, str], Record]:
 
 
 def _flattened(content: Record, prefix: str = "") -> Record:
+    """A step's options go under its type, so that wrapping it in a Sequence changes none."""
     flat: Record = {}
     for key, value in content.items():
-        flat |= (
-            _flattened(value, f"{prefix}{key}.")
-            if isinstance(value, dict)
-            else {prefix + key: value}
-        )
+        if not isinstance(value, dict):
+            flat[prefix + key] = value
+        elif "type" not in value:
+            flat |= _flattened(value, f"{prefix}{key}.")
+        else:
+            steps = _steps(value)
+            flat[prefix + key] = [step["type"] for step in steps]
+            for position, step in enumerate(steps):
+                repeats = flat[prefix + key][:position].count(step["type"])
+                own = {name: option for name, option in step.items() if name != "type"}
+                flat |= _flattened(own, f"{prefix}{key}.{step['type']}{repeats or ''}.")
     return flat
+
+
+def _steps(step: Record) -> list[Record]:
+    if step["type"] != "Sequence":
+        return [step]
+    (listed,) = (value for value in step.values() if isinstance(value, list))
+    return [inner for item in listed for inner in _steps(item)]

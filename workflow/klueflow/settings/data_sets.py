@@ -1,10 +1,12 @@
 """The settings that download and validate a task's sets, for the training and evaluation sides."""
 
+from klueflow.errors import InputError
 from klueflow.files import Record
 from klueflow.settings.decisions import read_decisions
 from klueflow.settings.params import data_key, task_data
 from klueflow.settings.schema import DataFile, Params, SpacingSet, eval_set_kind
 from klueflow.settings.sources import pin_data, pin_file, under_key
+from klueflow.tasks.spec import load_spec
 
 
 class TaskSets:
@@ -45,12 +47,17 @@ class TaskSets:
         }
 
     def _given(self, name: str) -> Record:
-        file = self.files[name]
-        return {
-            "reading": file.model_dump(exclude={"source", "private"}) if file else {},
-            "private": self.data.private or bool(file and file.private),
-            "decisions": self.decisions.get(name, []),
-        }
+        file, decisions = self.files[name], self.decisions.get(name, [])
+        private = self.data.private or bool(file and file.private)
+        # Without a label set, an answer given as JSON is text, and git holds these settings.
+        answers = [d["id"] for d in decisions if (d["label"] or "").startswith("{")]
+        if private and answers and not load_spec(self.task).labels:
+            raise InputError(
+                f"relabelling {answers[0]} would put text of the private set {name} into git. "
+                "Correct the row in its file instead."
+            )
+        reading = file.model_dump(exclude={"source", "private"}) if file else {}
+        return {"reading": reading, "private": private, "decisions": decisions}
 
     def decided_ids(self) -> dict[str, list[str]]:
         return {name: [d["id"] for d in listed] for name, listed in self.decisions.items()}
