@@ -18,6 +18,7 @@ wildcard_constraints:
 rule all:
     input:
         "results/summary.tsv",
+        "results/report.html",
 
 
 include: "workflow/rules/data.smk"

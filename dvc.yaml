@@ -367,6 +367,41 @@ stages:
     metrics:
       - results/scores/${item.task}/${item.model}/${item.seed}: {cache: false}
 
+  statistics:
+    matrix: *per_task
+    cmd: >-
+      python3 workflow/run.py statistics task=${item.task}
+      settings=results/settings/statistics/${item.task}.json
+      gold=results/gold/${item.task}
+      aligned=results/aligned/${item.task}
+      predictions=results/predictions/${item.task}
+      scores=results/scores/${item.task}
+      out=results/metrics/statistics/${item.task}.json
+      examples=results/examples/${item.task}
+    deps:
+      - results/settings/statistics/${item.task}.json
+      - results/gold/${item.task}
+      - results/aligned/${item.task}
+      - results/predictions/${item.task}
+      - results/scores/${item.task}
+      - workflow/klueflow/stages/statistics.py
+      - workflow/klueflow/files.py
+      - workflow/klueflow/tables.py
+      - workflow/klueflow/hangul.py
+      - workflow/klueflow/names.py
+      - workflow/klueflow/directions.py
+      - workflow/klueflow/verdicts.py
+      - workflow/klueflow/scoring
+      - workflow/klueflow/statistics
+      - workflow/klueflow/tasks/spec.py
+      - workflow/klueflow/tasks/${item.task}/spec.py
+      - workflow/klueflow/tasks/${item.task}/metrics.py
+      - workflow/klueflow/tasks/${item.task}/analysis.py
+    outs:
+      - results/examples/${item.task}
+    metrics:
+      - results/metrics/statistics/${item.task}.json: {cache: false}
+
   summary:
     cmd: >-
       python3 workflow/run.py summary
@@ -382,7 +417,33 @@ stages:
       - results/metrics
       - workflow/klueflow/stages/summary.py
       - workflow/klueflow/files.py
+      - workflow/klueflow/directions.py
+      - workflow/klueflow/verdicts.py
       - workflow/klueflow/report
     # Not a metric, since `dvc metrics show` cannot read TSV. It shows results/scores.
     outs:
       - results/summary.tsv: {cache: false}
+      - results/summary.md: {cache: false}
+      - results/summary.tex: {cache: false}
+      - results/comparisons.tsv: {cache: false}
+      - results/composite.tsv: {cache: false}
+    plots:
+      - results/main_scores.tsv: {cache: false, template: bar_horizontal, x: mean, y: score}
+
+  report:
+    cmd: python3 workflow/run.py report results=results out=results/report.html
+    deps:
+      - results/settings/summary.json
+      - results/summary.tsv
+      - results/comparisons.tsv
+      - results/composite.tsv
+      - results/manifests
+      - results/metrics
+      - results/curves
+      - results/examples
+      - workflow/klueflow/stages/report.py
+      - workflow/klueflow/files.py
+      - workflow/klueflow/report
+      - workflow/klueflow/page
+    outs:
+      - results/report.html

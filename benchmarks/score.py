@@ -23,7 +23,7 @@ def seconds(command: list[str | Path]) -> float:
 
 if __name__ == "__main__":
     klue, predictions = map(Path, sys.argv[1:])
-    for task in task_names():
+    for task in (name for name in task_names() if (predictions / f"{name}.jsonl").exists()):
         command: list[str | Path] = [Path(sys.executable).with_name("klueflow"), "score", task]
         command += ["--gold", klue / load_spec(task).splits["dev"].path]
         command += ["--predictions", predictions / f"{task}.jsonl"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -128,3 +129,31 @@ def call(folder, program, *arguments, ok=True, environment=None):
     )
     assert (result.returncode == 0) == ok, result.stdout
     return result.stdout
+
+
+def noisy_predictions(task, rows, seed, right=0.6):
+    """Each is the gold answer with that probability, and otherwise a well-formed other one."""
+    draw, lines = random.Random(seed), []
+    for row in rows:
+        keeps, other = draw.random() < right, draw.choice(rows)
+        if task == "ner":
+            answer = [tag if keeps or draw.random() < 0.8 else "B-PS" for tag in row["tags"]]
+        elif task == "dp":
+            heads = [head if keeps else draw.choice([head, 0]) for head in row["heads"]]
+            answer = {
+                "heads": heads,
+                "labels": [x if keeps else draw.choice([x, "IP"]) for x in row["labels"]],
+            }
+        elif task in ("mrc", "korquad"):
+            answer = "".join((row if keeps else other)["answers"][:1])
+        else:
+            answer = (row if keeps else other)["state" if task == "wos" else "label"]
+        lines.append({"id": row["id"], "prediction": answer})
+        if task == "re":
+            # One decimal, so that there are ties.
+            scores = {
+                name: round(draw.random() + (name == answer) / 2, 1)
+                for name in load_spec(task).labels
+            }
+            lines[-1]["probabilities"] = scores
+    return lines

@@ -18,6 +18,7 @@ LOADERS = {
     "aligner_class": "align",
     "head_class": "head",
     "load_scorer": "metrics",
+    "load_analysis": "analysis",
 }
 # Messages and module lookup, which shape no output.
 UNHASHED = {"klueflow.errors", "klueflow.tasks"}

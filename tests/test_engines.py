@@ -20,8 +20,8 @@ either_engine = pytest.mark.parametrize("engine", COMMANDS)
 
 
 def stages_run(output):
-    """Those that really ran, as opposed to being restored. Settings and summary are cheap."""
-    return {a or b for a, b in RAN.findall(output)} - {"settings", "summary"}
+    """Those that really ran, as opposed to being restored. The three left out are cheap."""
+    return {a or b for a, b in RAN.findall(output)} - {"settings", "summary", "report"}
 
 
 def run(folder, engine="snakemake"):
@@ -56,7 +56,7 @@ def fresh(folder, checkpoint):
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory, tiny_bert):
     folder = fresh(tmp_path_factory.mktemp("engines") / "base", tiny_bert)
-    assert len(run(folder)) == 21
+    assert len(run(folder)) == 22
     return folder
 
 
@@ -73,7 +73,8 @@ def test_snakemake_leaves_dvc_a_complete_record(workspace):
     assert all(any(path.is_relative_to(out) for out in recorded) for path in content(workspace))
     metrics = call(workspace, "dvc", "metrics", "show")
     assert "macro_f1" in metrics and "tokens_per_word" in metrics and "failed" not in metrics
-    assert '"loss"' in call(workspace, "dvc", "plots", "show", "--json")
+    plots = call(workspace, "dvc", "plots", "show", "--json")
+    assert '"loss"' in plots and "ynat a dev macro_f1" in plots
     for_git = call(
         workspace, "git", "ls-files", "--others", "--exclude-standard", "results"
     ).split()
@@ -83,7 +84,8 @@ def test_snakemake_leaves_dvc_a_complete_record(workspace):
         "scores",
         "metrics",
         "manifests",
-        "summary.tsv",
+        *("summary.tsv", "summary.md", "summary.tex"),
+        *("comparisons.tsv", "composite.tsv", "main_scores.tsv"),
     }
 
 
@@ -110,7 +112,7 @@ def test_a_changed_tokenizer_reruns_its_model_and_going_back_is_free(workspace, 
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert run(workspace, engine) == {
         *("tokenizer@a", "align@ynat-a", "align_eval@ynat-a", "alignment_report@ynat-a"),
-        *("finetune@ynat-a-1", "predict@ynat-a-1", "score@ynat-a-1"),
+        *("finetune@ynat-a-1", "predict@ynat-a-1", "score@ynat-a-1", "statistics@ynat"),
     }
     assert_both_engines_are_done(workspace)
     changed, untouched = summary(workspace)
@@ -131,7 +133,7 @@ def test_changed_dev_data_and_an_added_set_retrain_nothing(workspace, engine):
     output = call(workspace, *COMMANDS[engine])
     assert {name.split("@")[0] for name in stages_run(output)} == {
         *("download_eval", "validate_eval", "align_eval", "predict", "score"),
-        *("quality", "alignment_report"),
+        *("quality", "alignment_report", "statistics"),
     }
     assert "rule finetune" not in output
     assert {(row["eval_set"], row["n"]) for row in summary(workspace)} == {
@@ -171,7 +173,9 @@ def test_a_dry_run_plans_only_what_an_edit_reaches_and_writes_nothing(workspace)
         "finetune",
         "predict",
         "score",
+        "statistics",
         "summary",
+        "report",
         "all",
     ]
     assert content(workspace) == before
@@ -186,16 +190,17 @@ def test_edited_code_reruns_only_what_runs_it(workspace):
     assert run(workspace) == {
         "score@ynat-a-1",
         "score@ynat-b-1.x-1",
+        "statistics@ynat",
         "alignment_report@ynat-a",
         "alignment_report@ynat-b-1.x",
     }
-    assert {row["mean"] for row in summary(workspace)} == {"12.5000"}
+    assert {(row["mean"], row["ci_low"]) for row in summary(workspace)} == {("12.5000", "")}
 
 
 @either_engine
 def test_a_removed_model_leaves_the_results(workspace, engine):
     edit_params(workspace, lambda params: params["models"].pop("b-1.x"))
-    assert run(workspace, engine) == set()
+    assert run(workspace, engine) == {"statistics@ynat"}
     assert [row["model"] for row in summary(workspace)] == ["a"]
     assert not [path for path in content(workspace) if "b-1.x" in str(path)]
     assert_both_engines_are_done(workspace)
@@ -237,6 +242,7 @@ def test_damaged_results_are_restored(workspace):
     (workspace / "results/models/ynat/a/1/weights.safetensors").write_bytes(b"damaged")
     (workspace / "results/scores/ynat/b-1.x/1/dev.json").write_text('{"macro_f1": 99}')
     shutil.rmtree(workspace / "results/aligned/ynat/a/eval")
+    (workspace / "results/report.html").write_text("edited")
     assert run(workspace) == set()
     assert content(workspace) == before
 

@@ -29,7 +29,7 @@ def test_matches_the_official_scorer(shared, task):
     expected = json.loads((shared / "scoring/expected.json").read_text())[task]
     gold = split_path(task, "dev", shared / "klue")
     score = score_files(task, gold, shared / f"scoring/{task}.jsonl")
-    assert score.metrics == pytest.approx(expected, abs=1e-4)
+    assert {name: score.metrics[name] for name in expected} == pytest.approx(expected, abs=1e-4)
 
 
 @given(st.lists(st.tuples(st.integers(0, 5), st.integers(0, 5)), min_size=1))
@@ -97,13 +97,20 @@ def test_dp_merges_rare_labels_and_counts_wrong_heads_as_a_class():
 )
 def test_mrc(answers, prediction, exact, rouge):
     metrics = scored("mrc", [{"answers": answers}], [prediction]).metrics
-    assert metrics == pytest.approx({"exact_match": exact, "rouge_w": rouge})
+    silent = {
+        "abstention_rate": 100 * (not prediction),
+        "invented_answers": int(bool(prediction) and not answers),
+    }
+    assert metrics == pytest.approx({"exact_match": exact, "rouge_w": rouge, **silent})
 
 
 def test_wos_f1_is_a_mean_over_turns():
     rows = [{"state": []}, {"state": ["식당-지역-서울 동쪽", "식당-종류-한식당"]}]
     metrics = scored("wos", rows, [[], ["식당-종류-한식당"]]).metrics
-    assert metrics == pytest.approx({"joint_goal_acc": 50, "slot_micro_f1": (100 + 200 / 3) / 2})
+    silent = {"abstention_rate": 100 * 89 / 90, "invented_answers": 0}
+    assert metrics == pytest.approx(
+        {"joint_goal_acc": 50, "slot_micro_f1": (100 + 200 / 3) / 2, **silent}
+    )
 
 
 def test_re_ignores_no_relation_and_names_absent_classes():

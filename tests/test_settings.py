@@ -111,7 +111,7 @@ def test_later_layers_win(workspace):
         ("tasks/ynat/checks_per_epoch", 4, set()),
         ("models/a/memory_mb", 9000, set()),
         ("tasks/mrc/data/source", "sample", {"download/mrc", "download_eval/mrc"}),
-        ("seeds", [1, 2], {"summary"}),
+        ("seeds", [1, 2], {"summary", "statistics/ynat", "statistics/mrc"}),
         ("models/a/tokenizer/morphemes", "kiwi", {"tokenizer/a"}),
         ("tasks/ynat/data/eval_sets/x/spacing_errors", 0.1, {"validate_eval/ynat"}),
     ],

@@ -8,6 +8,7 @@ from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from transformers import AutoModel
 
+from klueflow.directions import direction
 from klueflow.errors import InputError, KlueflowError
 from klueflow.scoring.predictions import score_predictions
 from klueflow.tokenization.aligner import aligner_class
@@ -56,6 +57,7 @@ def test_every_head_fits_32_examples(tiny_bert, task):
     ceilings = run.metrics(
         run.aligner.best_reachable(run.rows, run.aligner.encode_all(run.rows, run.tokenizer))
     )
+    ceilings = {name: value for name, value in ceilings.items() if direction(name) > 0}
     assert min(ceilings.values()) > 90
     assert all(metrics[name] >= ceiling - 4 for name, ceiling in ceilings.items()), metrics
 

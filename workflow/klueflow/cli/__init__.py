@@ -6,6 +6,8 @@ import sys
 from collections.abc import Sequence
 
 from klueflow.cli import (
+    compare,
+    gate,
     history,
     import_,
     init,
@@ -26,6 +28,8 @@ COMMANDS = {
     "validate": validate,
     "score": score,
     "summary": summary,
+    "compare": compare,
+    "gate": gate,
     "trace": trace,
     "why": why,
     "history": history,

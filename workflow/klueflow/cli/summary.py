@@ -1,6 +1,7 @@
 """Print results/summary.tsv, if it is up to date."""
 
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
 from klueflow.cli.reply import Reply
 
@@ -11,7 +12,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> Reply:
     from klueflow.engine.plan import current_summary
+    from klueflow.report.composite import composite_lines
     from klueflow.report.display import caveats, render_summary
+    from klueflow.report.summary import read_summary
 
-    rows = current_summary()
-    return Reply(render_summary(rows), {"rows": rows, "notes": caveats(rows)})
+    rows, composite = current_summary(), read_summary(Path("results/composite.tsv"))
+    data = {"rows": rows, "composite": composite, "notes": caveats(rows)}
+    return Reply(render_summary(rows, composite_lines(composite)), data)

@@ -26,6 +26,14 @@ def move(before: float | None, after: float | None) -> str:
     return f"{number(before)} → {number(after)}{difference}"
 
 
+def interval(test: Record) -> str:
+    return f"{number(test['ci_low'], True)} to {number(test['ci_high'], True)}"
+
+
+def p_value(value: float | None) -> str:
+    return "-" if value is None else f"{value:.4f}"
+
+
 def plain(value: Any) -> str:
     """Control characters in users' text reach the terminal escaped."""
     return (

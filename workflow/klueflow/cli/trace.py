@@ -42,6 +42,11 @@ def _compact(key: str, value: Any) -> Any:
 def render(chain: Record) -> str:
     scores = {
         f"{score['eval_set']} {score['metric']}": number(score["mean"])
+        + (
+            f", 95% {number(score['ci_low'])} to {number(score['ci_high'])}"
+            if score["ci_low"] is not None
+            else ""
+        )
         + (f" (n {score['n']}, {score['dataset']})" if score["dataset"] else "")
         for score in chain["scores"]
     }

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from klueflow.cli.text import counted, move, number, plain, revision
+from klueflow.cli.text import counted, interval, move, number, plain, revision
 from klueflow.errors import name_some
 from klueflow.files import Record
 
@@ -23,6 +23,15 @@ def _cell(row: Record) -> str:
     return f"{row['task']}/{row['model']} {row['eval_set']} {row['metric']}"
 
 
+def _interval(change: Record) -> str:
+    if not (test := change.get("interval")):
+        return ""
+    on_common = f"{number(test['difference'], True)} on {test['n']} common rows, "
+    return (
+        f", {on_common if test['rows'] == 'common' else ''}95% {interval(test)}: {test['verdict']}"
+    )
+
+
 def render_why(found: Record) -> str:
     lines = list(_title(found))
     # The metrics of one set mostly share one explanation.
@@ -33,7 +42,7 @@ def render_why(found: Record) -> str:
     for (*_, explained), changes in grouped.items():
         lines += [
             "",
-            *(f"{_cell(c)}: {move(c['before'], c['after'])}" for c in changes),
+            *(f"{_cell(c)}: {move(c['before'], c['after'])}{_interval(c)}" for c in changes),
             *explained,
         ]
     if not grouped:

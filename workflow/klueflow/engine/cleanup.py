@@ -7,7 +7,7 @@ from pathlib import Path
 
 from klueflow.engine.pipeline import SUMMARY_FILE, SUMMARY_STAGE, Pipeline
 
-SHOWN_AS_RESULTS = (SUMMARY_STAGE, "score", "alignment_report", "quality")
+SHOWN_AS_RESULTS = (SUMMARY_STAGE, "score", "alignment_report", "quality", "statistics")
 
 
 def remove(path: Path) -> None:
@@ -18,6 +18,16 @@ def remove(path: Path) -> None:
 
 
 def remove_summary() -> None:
+    """With all that is written beside it."""
+    for name in (
+        "summary.md",
+        "summary.tex",
+        "comparisons.tsv",
+        "composite.tsv",
+        "main_scores.tsv",
+        "report.html",
+    ):
+        remove(SUMMARY_FILE.with_name(name))
     remove(SUMMARY_FILE)
 
 

@@ -11,7 +11,13 @@ from dvc.stage import PipelineStage
 
 from klueflow.engine.cleanup import prune, remove, remove_summary
 from klueflow.engine.lockfile import secure_locked_results
-from klueflow.engine.pipeline import SETTINGS_STAGE, SUMMARY_STAGE, Pipeline, open_repo
+from klueflow.engine.pipeline import (
+    REPORT_STAGE,
+    SETTINGS_STAGE,
+    SUMMARY_STAGE,
+    Pipeline,
+    open_repo,
+)
 from klueflow.engine.receipts import cached_result, input_key, store
 from klueflow.errors import KlueflowError
 from klueflow.files import Record
@@ -22,7 +28,8 @@ def snapshot(repo: Repo, name: str) -> tuple[PipelineStage, Record]:
     pipeline = Pipeline(repo)
     if name not in pipeline.stages:
         raise KlueflowError(f"{name} left params.yaml during the run. Run again.")
-    if name == SUMMARY_STAGE:
+    if name in (SETTINGS_STAGE, SUMMARY_STAGE):
+        # Early too, since some stages depend on a whole folder of outputs.
         prune(pipeline)
     stage = pipeline.stages[name]
     if (inputs := pipeline.inputs_now(stage)) is None:
@@ -33,7 +40,8 @@ def snapshot(repo: Repo, name: str) -> tuple[PipelineStage, Record]:
 
 def run_watched(repo: Repo, name: str, before: Record, work: Callable[[], None]) -> PipelineStage:
     """Fails if the inputs moved meanwhile. DVC alone would record the result against new inputs."""
-    remove_summary()
+    if name != REPORT_STAGE:
+        remove_summary()
     work()
     stage, after = snapshot(repo, name)
     if input_key(after) != input_key(before):

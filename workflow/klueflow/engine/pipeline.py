@@ -21,6 +21,7 @@ from klueflow.files import Record, md5
 PARAMS = Path("params.yaml")
 SETTINGS_STAGE = "settings"
 SUMMARY_STAGE = "summary"
+REPORT_STAGE = "report"
 SETTINGS_FOLDER = Path("results/settings")
 SUMMARY_FILE = Path("results/summary.tsv")
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from klueflow.engine.lockfile import read_lock
 from klueflow.engine.pipeline import (
     PARAMS,
+    REPORT_STAGE,
     SETTINGS_FOLDER,
     SETTINGS_STAGE,
     SUMMARY_FILE,
@@ -69,7 +70,7 @@ class Plan:
 def current_summary() -> list[dict[str, str]]:
     """The summary's rows, provided that they follow from the present inputs."""
     stale, _ = Plan().check()
-    if stale := stale - {SETTINGS_STAGE}:
+    if stale := stale - {SETTINGS_STAGE, REPORT_STAGE}:
         raise KlueflowError(
             f"there is no up-to-date summary. Stale: {name_some(sorted(stale), 5)}. "
             f"Run: snakemake --cores 8 {SUMMARY_FILE}"

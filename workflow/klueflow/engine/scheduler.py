@@ -4,6 +4,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import joblib
@@ -16,7 +17,7 @@ from klueflow.engine.cleanup import remove_stale_scores, remove_summary
 from klueflow.engine.imports import track_edits
 from klueflow.engine.job import run_for_snakemake
 from klueflow.engine.lockfile import record, secure_locked_results
-from klueflow.engine.pipeline import SETTINGS_STAGE, SUMMARY_STAGE
+from klueflow.engine.pipeline import REPORT_STAGE, SETTINGS_STAGE, SUMMARY_STAGE
 from klueflow.engine.plan import Plan
 from klueflow.errors import KlueflowError
 from klueflow.lineage.run_log import log_run
@@ -47,9 +48,9 @@ class Scheduler:
                 raise
         # A cluster job reads the Snakefile again, and is told what to run.
         self.stale, recorded = self.plan.check() if workflow.is_main_process else (set(), True)
-        if SETTINGS_STAGE in self.stale or not recorded:
+        if {SETTINGS_STAGE, REPORT_STAGE} & self.stale or not recorded:
             # The start and end hooks do this work, and they only fire if some job runs.
-            self.stale.add(SUMMARY_STAGE)
+            self.stale |= {SUMMARY_STAGE, REPORT_STAGE}
         self.wanted = {SETTINGS_STAGE}
         self.limits = {
             "cpus": joblib.cpu_count(),
@@ -131,6 +132,9 @@ class Scheduler:
 
     def finish(self) -> None:
         with without_traceback():
+            if SUMMARY_STAGE in self.wanted and not Path("results/report.html").exists():
+                # It follows the summary, and DVC would call a workspace without it out of date.
+                run_for_snakemake(REPORT_STAGE)
             if unproven := record(self.plan.pipeline.repo) & self.wanted:
                 remove_summary()
                 raise KlueflowError(

@@ -14,6 +14,7 @@ from klueflow.files import Record, md5
 from klueflow.lineage.artifacts import Artifacts
 from klueflow.lineage.snapshot import Run, Snapshot
 from klueflow.scoring.scorer import load_scorer
+from klueflow.statistics.systems import System
 from klueflow.tables import read_facts, read_table
 
 
@@ -74,8 +75,16 @@ class Contents:
         return dict(self._load(folder, f"{split}.parquet", _parse_features))
 
     def predictions(self, run: Run, split: str) -> dict[str, Record]:
-        path = self.artifacts.file(run.path("predictions"), f"{split}.jsonl")
-        return {line["id"]: line for line in map(json.loads, path.read_bytes().splitlines())}
+        return dict(self._load(run.path("predictions"), f"{split}.jsonl", _parse_predictions))
+
+    def system(self, pair: Run, split: str) -> System:
+        folder, table = f"results/gold/{pair.task}/{pair.model}", f"{split}.parquet"
+        return System(
+            pair.task,
+            self._load(folder, table, read_table),
+            [self.predictions(run, split) for run in self.snapshot.runs(pair)],
+            self._load(folder, table, read_facts)["labels"],
+        )
 
     def credit(self, run: Run, split: str, only: str | None = None) -> dict[str, bool]:
         """Whether each scored example is right."""
@@ -87,8 +96,12 @@ class Contents:
         }
 
 
+def _parse_predictions(path: Path) -> dict[str, Record]:
+    return {line["id"]: line for line in map(json.loads, path.read_bytes().splitlines())}
+
+
 def _parse_features(path: Path) -> dict[str, Record]:
-    table = pq.ParquetFile(path).read(["id", "input_ids", "cut"])
+    table = pq.ParquetFile(path).read(["id", "input_ids", "cut", "unknown"])
     return {feature["id"]: feature for feature in table.to_pylist()}
 
 

@@ -5,15 +5,16 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from klueflow.engine.hashes import folder_md5
 from klueflow.engine.objects import ObjectStore
 from klueflow.errors import KlueflowError, name_some
 from klueflow.files import md5
-from klueflow.lineage.artifacts import Artifacts
+from klueflow.lineage.artifacts import Artifacts, UnavailableError
 from klueflow.lineage.revisions import resolve
 from klueflow.lineage.snapshot import CODE_ROOT, Run, Snapshot
 
 SETTINGS = "results/settings/"
-IN_GIT = (SETTINGS, "results/manifests/", "results/metrics/", "results/scores", "results/summary")
+IN_GIT = (SETTINGS, *(f"results/{name}" for name in ("manifests", "metrics", "scores", "summary")))
 
 
 class Freshness:
@@ -54,10 +55,16 @@ class Freshness:
         for path, recorded in snapshot.inputs(stage).items():
             if path.startswith(SETTINGS) and self.due_settings is not None:
                 present = self.due_settings.get(path)
-            elif path.startswith((CODE_ROOT, SETTINGS)) or path not in snapshot.outputs:
+            elif path in snapshot.outputs:
+                present = snapshot.outputs[path]
+            elif path.startswith((CODE_ROOT, *IN_GIT)):
                 present = snapshot.md5_of(path)
             else:
-                present = snapshot.outputs[path]
+                try:
+                    present = self._folder_of_outputs(path)
+                except UnavailableError:
+                    # `verify` reports the outputs themselves as not checked.
+                    continue
             if present != recorded:
                 what = f"the settings of {stage}" if path.startswith(SETTINGS) else path
                 reasons.append(f"{what} changed after the run")
@@ -65,6 +72,11 @@ class Freshness:
             if out["path"].startswith(IN_GIT) and snapshot.md5_of(out["path"]) != out["md5"]:
                 reasons.append(f"{out['path']} is not what dvc.lock records")
         return reasons
+
+    def _folder_of_outputs(self, folder: str) -> str:
+        inside = (path for path in self.snapshot.outputs if path.startswith(f"{folder}/"))
+        files = {name: h for path in inside for name, h in self._artifacts.listing(path).items()}
+        return folder_md5({name.removeprefix(f"{folder}/"): h for name, h in files.items()})
 
     @cached_property
     def due_settings(self) -> dict[str, str] | None:

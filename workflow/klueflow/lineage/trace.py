@@ -24,6 +24,9 @@ def chain_of(snapshot: Snapshot, pair: Run) -> Record:
             cell._asdict()
             | {"mean": mean, "n": int(row["n"]) if row else None, "dataset": row.get("dataset")}
         )
+        scores[-1] |= {
+            key: float(row[key]) if row.get(key) else None for key in ("ci_low", "ci_high")
+        }
         if row and row["mean"] != decimal(mean):
             marks.append(
                 f"stale: summary.tsv has {row['mean']} for {' '.join(cell)}, not this score"

@@ -12,7 +12,10 @@ from klueflow.lineage.causes import Cause, Walk, differing
 from klueflow.lineage.freshness import Freshness
 from klueflow.lineage.revisions import WORKSPACE, resolve
 from klueflow.lineage.snapshot import CHAIN, Cell, Run, Snapshot
+from klueflow.verdicts import verdict
 
+# Fewer than `klueflow compare` takes, to keep the answer quick.
+RESAMPLES = 2000
 CANNOT_SPLIT = "Several inputs changed at once, so the effect cannot be split. Add --attribute."
 
 
@@ -125,7 +128,7 @@ def explanation(walk: Walk, cell: Cell, depth: "Depth | None" = None) -> Record:
         "notes": notes,
     }
     if depth:
-        depth.deepen(found, walk, cell.eval_set)
+        depth.deepen(found, walk, cell)
     return found
 
 
@@ -134,12 +137,19 @@ class Depth:
 
     def __init__(self, comparison: Comparison) -> None:
         from klueflow.lineage.inside import Inside
+        from klueflow.lineage.paired import Paired
 
         inside = Inside(comparison.before, comparison.after, ObjectStore())
         self._data = cache(lambda task, split: inside.data(Run(task, ""), split))
+        first, second = inside.sides
+        self._tests = cache(
+            lambda pair, split: Paired((first, pair), (second, pair), split).metrics(RESAMPLES)
+        )
         self._tokenizer, self._effect = cache(inside.tokenizer), cache(inside.effect)
 
-    def deepen(self, found: Record, walk: Walk, split: str) -> None:
+    def deepen(self, found: Record, walk: Walk, cell: Cell) -> None:
+        split = cell.eval_set
+
         def attempt(target: Record, key: str, look: Callable[..., Any], *arguments: Any) -> None:
             try:
                 target[key] = look(*arguments)
@@ -153,3 +163,9 @@ class Depth:
                 attempt(cause, "inside", self._tokenizer, walk.pair, split)
         if {"predict", "align_eval"} & set(walk.followed):
             attempt(found, "effect", self._effect, walk.pair, split)
+        attempt(found, "interval", self._interval, walk.pair, cell)
+
+    def _interval(self, pair: Run, cell: Cell) -> Record:
+        if not (test := self._tests(pair, cell.eval_set).get(cell.metric)):
+            raise KlueflowError("an interval, since the metric's code is not the installed one.")
+        return dict(test) | {"verdict": verdict(cell.metric, test["difference"], test["p_value"])}

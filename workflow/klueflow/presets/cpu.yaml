@@ -31,3 +31,12 @@ models:
     tokenizer:
       source: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
       revision: "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+
+# The mean of each task's main metric, shown after the table. Remove this to show none.
+composite:
+  normalisation: none
+  weights: {ynat: 1, sts: 1, nli: 1, ner: 1, re: 1, dp: 1, mrc: 1, wos: 1}
+
+# `klueflow gate REV` fails on a loss that is larger than this and beyond chance.
+gate:
+  tolerance: 0.5

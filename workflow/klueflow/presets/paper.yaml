@@ -57,3 +57,12 @@ models:
       re: {learning_rate: 2.0e-5, warmup: 0.2, epochs: 10}
       dp: {warmup: 0.2, epochs: 15}
       wos: {learning_rate: 2.0e-5}
+
+# The mean of each task's main metric, shown after the table. Remove this to show none.
+composite:
+  normalisation: none
+  weights: {ynat: 1, sts: 1, nli: 1, ner: 1, re: 1, dp: 1, mrc: 1, wos: 1}
+
+# `klueflow gate REV` fails on a loss that is larger than this and beyond chance.
+gate:
+  tolerance: 0.5

@@ -1,6 +1,6 @@
 """The summary for people: its table, and what must be said beside it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.metadata import version
 
 from tabulate import tabulate
@@ -14,7 +14,19 @@ def made_elsewhere(row: Row) -> bool:
     return any(version(name) != number for name, number in map(str.split, used))
 
 
-SHOWN = ("task", "model", "eval_set", "metric", "mean", "sd", "ceiling", "seeds", "n", "dataset")
+SHOWN = (
+    "task",
+    "model",
+    "eval_set",
+    "metric",
+    "mean",
+    "ci_low",
+    "ci_high",
+    "sd",
+    "seeds",
+    "n",
+    "dataset",
+)
 CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
     (
         lambda row: row["dataset"].startswith("sample"),
@@ -36,6 +48,15 @@ CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
         lambda row: row["dataset"] == "klue-v1.0",
         "The Hub holds KLUE v1.0, which differs from v1.1 in NER, MRC and DP.",
     ),
+    (
+        lambda row: row["seeds"] == "1",
+        "One seed: seed variance is unmeasured, and not in the interval.",
+    ),
+    (lambda row: bool(row["collapsed_seeds"]), "A seed collapsed; collapsed_seeds names it."),
+    (
+        lambda row: bool(row["mean"]) and not row["ci_low"],
+        "No interval: too few rows, or the task's analysis.py does not give this metric's value.",
+    ),
     (lambda row: row["selection"] == "dev", "Optimistic: dev itself picked the checkpoint."),
     (lambda row: row["gold_pos"] == "yes", "The parser was given gold POS tags."),
     (lambda row: row["n_cut"] != "0", "Some inputs were cut to max_length; n_cut counts them."),
@@ -46,7 +67,7 @@ CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
     ),
     (
         lambda row: float(row["overlap_share"]) > 0,
-        "`overlap` percent of rows repeat text of train or a corpus; `without` leaves them out.",
+        "Some rows overlap with train or a corpus: see overlap_share and mean_without_overlap.",
     ),
     (
         lambda row: row["pretraining_checked"] == "no",
@@ -57,7 +78,13 @@ CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
 )
 
 
-def caveats(rows: list[Row]) -> list[str]:
+def two_places(cell: str) -> str:
+    return f"{float(cell):.2f}" if cell else "-"
+
+
+def caveats(rows: list[Row], as_stored: bool = False) -> list[str]:
+    """`as_stored` leaves out what depends on the machine that shows them."""
+
     def runs(selected: list[Row]) -> list[str]:
         return list(
             dict.fromkeys(
@@ -69,15 +96,17 @@ def caveats(rows: list[Row]) -> list[str]:
 
     notes = []
     for applies, note in CAVEATS:
+        if as_stored and applies is made_elsewhere:
+            continue
         if affected := runs([row for row in rows if applies(row)]):
             notes.append(note if affected == runs(rows) else f"{', '.join(affected)}: {note}")
     return notes
 
 
-def render_summary(rows: list[Row]) -> str:
+def render_summary(rows: list[Row], composite: Sequence[str] = ()) -> str:
     columns = dict(zip(SHOWN, SHOWN, strict=True))
     if any(float(row["overlap_share"]) for row in rows):
         columns |= {"overlap": "overlap_share", "without": "mean_without_overlap"}
     cells = [[row[column] or None for column in columns.values()] for row in rows]
     table = tabulate(cells, list(columns), floatfmt=".2f", missingval="-")
-    return "\n".join([table, "", *caveats(rows)]).rstrip()
+    return "\n".join([table, "", *composite, *([""] if composite else []), *caveats(rows)]).rstrip()

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
 from typing import Any
@@ -15,6 +15,7 @@ COLUMNS = (
     *("ceiling", "n_cut", "n_train", "train_data", "eval_data", "seed_values", "selection"),
     *("gold_pos", "moved_tokens", "environment", "benchmark"),
     *("overlap_share", "mean_without_overlap", "overlap_with", "pretraining_checked"),
+    "collapsed_seeds",
 )
 OFFICIAL = ("klue-v1.1", "klue-v1.0", "korquad-v1.0")
 
@@ -55,6 +56,7 @@ def summary_rows(
     trained_on = manifest(f"align/{task}/{model}", "train")
     finetunes = [manifest(f"finetune/{task}/{model}/{seed}") for seed in seeds]
     alignment = read_document(metrics / f"alignment/{task}/{model}.json")["sets"]
+    statistics = read_document(metrics / f"statistics/{task}.json")
     shared = {
         "task": task,
         "model": model,
@@ -79,14 +81,20 @@ def summary_rows(
             continue
         eval_data = split_name(evaluated, aligned)
         by_seed = [read_document(scores / f"{task}/{model}/{seed}/{name}.json") for seed in seeds]
+        details = next(
+            d for d in statistics["details"] if (d["model"], d["eval_set"]) == (model, name)
+        )
         unseen = [dict(score["without_overlap"]) for score in by_seed]
         for metric in unseen[0]:
             values = [score[metric] for score in by_seed]
+            interval = statistics["intervals"][model][name].get(metric, {})
             yield shared | {
                 "eval_set": name,
                 "metric": metric,
                 "mean": mean(values),
                 "sd": decimal(stdev(values) if None not in values and len(values) > 1 else None),
+                **{key: decimal(interval.get(key)) for key in ("ci_low", "ci_high")},
+                "collapsed_seeds": " ".join(map(str, details["collapsed_seeds"])),
                 "ceiling": decimal(alignment[name]["ceiling"][metric]),
                 "n": by_seed[0]["n"],
                 "n_cut": aligned["cut"],
@@ -107,9 +115,9 @@ def decimal(value: float | None) -> str:
     return "" if value is None else f"{value:.4f}"
 
 
-def write_summary(path: Path, rows: list[Record]) -> None:
+def write_summary(path: Path, rows: list[Record], columns: Sequence[str] = COLUMNS) -> None:
     text = io.StringIO()
-    writer = csv.DictWriter(text, COLUMNS, delimiter="\t", lineterminator="\n")
+    writer = csv.DictWriter(text, columns, delimiter="\t", lineterminator="\n")
     writer.writeheader()
     writer.writerows(rows)
     write_text(path, text.getvalue())

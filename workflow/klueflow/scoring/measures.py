@@ -27,3 +27,9 @@ def macro_f1(gold: Sequence[Hashable], predicted: Sequence[Hashable]) -> float:
 def mean_or_none(values: Iterable[float]) -> float | None:
     listed = list(values)
     return fmean(listed) if listed else None
+
+
+def silence(abstained: Sequence[bool], silent_gold: Sequence[bool]) -> dict[str, float | None]:
+    """An answer is invented if the right answer was none."""
+    invented = sum(gold and not held for held, gold in zip(abstained, silent_gold, strict=True))
+    return {"abstention_rate": 100 * fmean(abstained), "invented_answers": float(invented)}

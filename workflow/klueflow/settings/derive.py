@@ -25,6 +25,7 @@ TASK_PARTS = {
     **dict.fromkeys(["validate", "validate_eval", "quality"], ("spec", "data")),
     **dict.fromkeys(["align", "align_eval"], ("spec", "align")),
     **dict.fromkeys(["alignment_report", "score"], ("spec", "metrics")),
+    "statistics": ("spec", "metrics", "analysis"),
     "finetune": ("head",),
     "predict": ("spec", "align", "head"),
 }
@@ -51,6 +52,7 @@ def derive_settings(params: Params) -> dict[str, str]:
             f"download_eval/{task}": sets.download(sets.evaluated),
             f"validate/{task}": sets.validate(trained_on),
             f"validate_eval/{task}": sets.validate(sets.evaluated, with_derived=True),
+            f"statistics/{task}": {"models": list(params.models), "seeds": sorted(params.seeds)},
             f"quality/{task}": {"corpora": corpora, "decided": sets.decided_ids()},
         }
         for model, settings in by_model.items():
@@ -65,12 +67,14 @@ def derive_settings(params: Params) -> dict[str, str]:
                     "task": task,
                     "model": model,
                     "in_klue": load_spec(task).release == KLUE,
+                    "main_metric": load_spec(task).main_metric,
                     **shown,
                     **checked,
                 }
             )
         files |= {name: content | _borrowed_code(task, name) for name, content in own.items()}
-    files["summary"] = {"runs": runs, "seeds": sorted(params.seeds)}
+    composite = params.composite and params.composite.model_dump()
+    files["summary"] = {"runs": runs, "seeds": sorted(params.seeds), "composite": composite}
     # dvc.lock hashes whole folders of code. This tells an auditor which file in one changed.
     modules = sorted(PACKAGE.rglob("*.py"))
     files["code"] = {"md5": {path.as_posix(): md5(path.read_bytes()) for path in modules}}

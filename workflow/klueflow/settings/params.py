@@ -22,7 +22,7 @@ from klueflow.settings.schema import (
     task_settings_model,
 )
 from klueflow.tasks import task_names
-from klueflow.tasks.spec import load_spec
+from klueflow.tasks.spec import KLUE, load_spec
 from klueflow.user_files import check_nesting, read_user_text, too_deep
 
 # Names reach commands and paths unescaped.
@@ -92,6 +92,7 @@ def _cross_checks(params: Params) -> Iterator[str]:
     for name, keys in params.data.eval_sets.items():
         if keys and "source" in keys:
             yield f"data.eval_sets.{name}: a file belongs to one task. Move it to tasks.TASK.data."
+    yield from _report_problems(params)
     for name, corpus in params.corpora.items():
         if not SET_NAME.fullmatch(name) or name == "train":
             yield f"corpora.{name}: a name is a-z, then any of a-z, 0-9, '_' and '-', and not train"
@@ -109,6 +110,22 @@ def _cross_checks(params: Params) -> Iterator[str]:
         yield from _shared_problems(model.defaults, f"models.{name}.defaults.")
         for task, layer in (model.tasks or {}).items():
             yield from _task_problems(task, layer or {}, f"models.{name}.tasks.{task}")
+
+
+def _report_problems(params: Params) -> Iterator[str]:
+    for key, names in (("tolerances", params.gate.tolerances), ("slices", params.gate.slices)):
+        for name in (name for name in names if name.split(".")[0] not in task_names()):
+            yield f"gate.{key}.{name}: unknown task"
+    if not (composite := params.composite):
+        return
+    in_klue = [task for task in task_names() if load_spec(task).release == KLUE]
+    for key, tasks in (("weights", composite.weights), ("ranges", composite.ranges)):
+        yield from (f"composite.{key}.{t}: not a KLUE task" for t in tasks if t not in in_klue)
+    for task, (floor, ceiling) in composite.ranges.items():
+        if floor >= ceiling:
+            yield f"composite.ranges.{task}: the floor must be below the ceiling"
+    if composite.ranges and composite.normalisation != "range":
+        yield "composite.ranges: has no effect without `normalisation: range`"
 
 
 def _eval_set_problems(data: schema.DataSource, key: str) -> Iterator[str]:

@@ -128,9 +128,25 @@ class Model(Section):
     memory_mb: PositiveInt = 4000
 
 
+class Composite(Section):
+    # With `range`, each task's (floor, ceiling) becomes 0 and 100 first.
+    normalisation: Literal["none", "range"] = "none"
+    ranges: dict[str, Annotated[list[float], Field(min_length=2, max_length=2)]] = {}
+    weights: dict[str, Annotated[float, Field(ge=0)]] = {}
+
+
+class Gate(Section):
+    tolerance: Annotated[float, Field(ge=0)] = 0.5
+    # By `task` or `task.metric`.
+    tolerances: dict[str, Annotated[float, Field(ge=0)]] = {}
+    slices: dict[str, list[Name]] = {}
+
+
 class Params(Section):
     seeds: Annotated[list[Annotated[int, Field(ge=0, lt=2**32)]], Field(min_length=1)]
     data: DataSource = DataSource()
+    composite: Composite | None = None
+    gate: Gate = Gate()
     corpora: dict[str, Corpus] = {}
     defaults: Overrides = None
     tasks: Annotated[dict[str, Overrides], Field(min_length=1)]

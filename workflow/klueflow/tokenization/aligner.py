@@ -75,6 +75,8 @@ class Aligner(ABC):
             feature = {"id": row["id"], **encode(row, tokenizer)}
             features.append(feature)
             windows = feature["input_ids"]
+            if not training:
+                feature["unknown"] = any(tokenizer.unknown_id in window for window in windows)
             counts.update(
                 examples=1,
                 tokens=sum(map(len, windows)),

@@ -11,6 +11,12 @@ def arcs(parses: list[Record]) -> list[tuple[int, str]]:
     return [arc for parse in parses for arc in zip(parse["heads"], parse["labels"], strict=True)]
 
 
+def merged_classes(labels: tuple[str, ...]) -> dict[str, int]:
+    """Only KLUE's own label set has an order that says which labels are rare."""
+    last = UNMERGED_LABELS if labels == LABELS else len(labels)
+    return {label: min(index, last) for index, label in enumerate(labels)}
+
+
 class DpScorer(Scorer):
     def respelled(self, line: Record) -> Record:
         if not isinstance(parse := line["prediction"], dict):
@@ -34,9 +40,7 @@ class DpScorer(Scorer):
     def score(self, rows: list[Record], lines: list[Record]) -> Score:
         gold, predicted = arcs(rows), arcs([line["prediction"] for line in lines])
         gold_heads, predicted_heads = ([head for head, _ in side] for side in (gold, predicted))
-        # Only KLUE's own label set has an order that says which labels are rare.
-        last = UNMERGED_LABELS if self.labels == LABELS else len(self.labels)
-        class_of = {label: min(index, last) for index, label in enumerate(self.labels)}
+        class_of = merged_classes(self.labels)
         gold_classes = [class_of[label] for _, label in gold]
         predicted_classes = [
             class_of[label] if head == gold_head else WRONG_HEAD_CLASS

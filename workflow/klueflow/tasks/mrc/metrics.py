@@ -4,7 +4,7 @@ from statistics import fmean
 
 from klueflow.files import Record
 from klueflow.hangul import compose_hangul
-from klueflow.scoring.measures import f1
+from klueflow.scoring.measures import f1, silence
 from klueflow.scoring.scorer import Score, Scorer
 
 WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
@@ -42,7 +42,11 @@ class MrcScorer(Scorer):
                 f"exact_match is {fmean(exact[i] for i in answerable):.2f} "
                 f"and rouge_w is {fmean(rouge[i] for i in answerable):.2f}"
             )
-        return Score({"exact_match": fmean(exact), "rouge_w": fmean(rouge)}, len(rows), notes)
+        abstained = [not normalized(line["prediction"]) for line in lines]
+        silent = silence(abstained, [not row["answers"] for row in rows])
+        return Score(
+            {"exact_match": fmean(exact), "rouge_w": fmean(rouge), **silent}, len(rows), notes
+        )
 
     def is_right(self, row: Record, line: Record) -> bool:
         return self.score([row], [line]).metrics["exact_match"] == 100

@@ -3,7 +3,7 @@ from statistics import fmean
 import numpy as np
 
 from klueflow.files import Record
-from klueflow.scoring.measures import f1
+from klueflow.scoring.measures import f1, silence
 from klueflow.scoring.scorer import Score, Scorer, is_number, label_fault
 
 NO_RELATION = "no_relation"
@@ -57,7 +57,8 @@ class ReScorer(Scorer):
             [f"auprc leaves out classes with no gold row: {', '.join(absent)}"] if absent else []
         )
         micro_f1 = f1(*(int(count.sum()) for count in counts))
-        return Score({"micro_f1": micro_f1, "auprc": auprc}, len(rows), notes)
+        silent = silence((predicted == NO_RELATION).tolist(), (~related).tolist())
+        return Score({"micro_f1": micro_f1, "auprc": auprc, **silent}, len(rows), notes)
 
 
 SCORER = ReScorer

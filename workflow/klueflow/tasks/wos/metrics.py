@@ -4,6 +4,13 @@ from klueflow.files import Record
 from klueflow.hangul import compose_hangul
 from klueflow.scoring.measures import accuracy, f1
 from klueflow.scoring.scorer import Score, Scorer
+from klueflow.tasks.wos.spec import SLOTS
+
+ALL_SLOTS = set(SLOTS)
+
+
+def filled_slots(state: set[str]) -> set[str]:
+    return {"-".join(item.split("-", 2)[:2]) for item in state}
 
 
 class WosScorer(Scorer):
@@ -21,8 +28,14 @@ class WosScorer(Scorer):
             f1(len(a & b), len(a), len(b)) if a or b else 100.0
             for a, b in zip(gold, predicted, strict=True)
         )
+        filled = [(filled_slots(a), filled_slots(b)) for a, b in zip(gold, predicted, strict=True)]
+        silent = {
+            "abstention_rate": 100 * fmean(1 - len(b & ALL_SLOTS) / len(SLOTS) for _, b in filled),
+            "invented_answers": float(sum(len(b - a) for a, b in filled)),
+        }
         return Score(
-            {"joint_goal_acc": accuracy(gold, predicted), "slot_micro_f1": slot_f1}, len(rows)
+            {"joint_goal_acc": accuracy(gold, predicted), "slot_micro_f1": slot_f1, **silent},
+            len(rows),
         )
 
     def is_right(self, row: Record, line: Record) -> bool:

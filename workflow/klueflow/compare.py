@@ -1,0 +1,85 @@
+"""Whether two systems differ by more than chance. Every difference is B minus A."""
+
+from pathlib import Path
+
+from klueflow.errors import InputError, KlueflowError
+from klueflow.files import Record
+from klueflow.statistics.bootstrap import rounded
+from klueflow.statistics.systems import MIN_UNITS, System, estimate
+from klueflow.validation.reading import PLAIN, ReadOptions
+from klueflow.verdicts import judged
+
+ONE_SEED = "One seed on a side: its seed variance is unmeasured, and not in the interval."
+
+
+def _reply(tests: dict[str, Record], n: int, notes: list[str]) -> Record:
+    table = judged([{"metric": name} | test for name, test in tests.items()])
+    return {"metrics": {test.pop("metric"): test for test in table}, "n": n, "notes": notes}
+
+
+def compare_files(
+    task: str,
+    gold: Path,
+    a: Path,
+    b: Path,
+    options: ReadOptions = PLAIN,
+    predictions_encoding: str | None = None,
+) -> Record:
+    from klueflow.score_files import read_any_predictions, read_gold
+    from klueflow.scoring.predictions import score_predictions
+    from klueflow.scoring.scorer import load_scorer
+
+    rows, labels = read_gold(task, gold, options)
+    systems = []
+    for path in (a, b):
+        lines = read_any_predictions(task, path, predictions_encoding or options.encoding)
+        # For its refusal of missing, repeated and unknown ids.
+        score_predictions(task, rows, lines, str(path), labels)
+        by_id = {line["id"]: line for line in map(load_scorer(task, labels).respelled, lines)}
+        systems.append(System(task, rows, [by_id], list(labels)))
+    if len(set(systems[0].units)) < MIN_UNITS:
+        raise InputError(f"{gold}: an interval needs at least {MIN_UNITS} independent examples")
+    of_a, of_b = estimate(systems)
+    tests = {
+        name: {"a": rounded(of_a[name].value), "b": rounded(of_b[name].value)}
+        | (of_b[name] - of_a[name]).test()
+        for name in of_a
+    }
+    return _reply(tests, len(rows), [ONE_SEED])
+
+
+def compare_runs(
+    task: str, a: str, b: str, eval_set: str = "dev", common_rows: bool = False
+) -> Record:
+    """A side is `MODEL` in the workspace, or `MODEL@REV`."""
+    from klueflow.engine.objects import ObjectStore
+    from klueflow.lineage.contents import Contents
+    from klueflow.lineage.freshness import Freshness
+    from klueflow.lineage.paired import Paired
+    from klueflow.lineage.revisions import WORKSPACE, resolve
+    from klueflow.lineage.snapshot import Run
+
+    sides, notes, store = [], [], ObjectStore()
+    for name in (a, b):
+        if Path(name).is_file():
+            raise InputError(f"{name} is a file. To compare prediction files, add --gold FILE.")
+        model, _, revision = name.partition("@")
+        snapshot, pair = resolve(revision or WORKSPACE), Run(task, model)
+        snapshot.require_pair(pair)
+        if not any(cell.eval_set == eval_set for cell in snapshot.scores(pair)):
+            raise InputError(f"{name} has no {task} score on {eval_set}")
+        sides.append((Contents(snapshot, store), pair))
+        notes += [f"{name}: {mark}" for mark in Freshness(snapshot).marks(pair)]
+        notes += [ONE_SEED] if len(snapshot.seeds) == 1 else []
+    paired = Paired(sides[0], sides[1], eval_set)
+    if not paired.whole:
+        sizes = " and ".join(str(len(system.rows)) for system in paired.originals)
+        difference = f"The gold data differs: of {sizes} rows, {len(paired.ids)} are the same."
+        if not common_rows:
+            raise InputError(f"{difference} To compare on those, add --common-rows.")
+        notes.append(f"{difference} Only those are compared.")
+    if not (tests := paired.metrics()):
+        raise KlueflowError(
+            "the recorded scores come from other metric code than the installed one"
+        )
+    return _reply(tests, len(paired.ids), list(dict.fromkeys(notes)))

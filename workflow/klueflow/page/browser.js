@@ -1,0 +1,66 @@
+const PAGE_SIZE = 10;
+const byId = (id) => document.getElementById(id);
+const folded = (text) => text.normalize("NFC").toLowerCase();
+let current = { examples: [] };
+let matches = [];
+
+async function unpack(number) {
+  const bytes = Uint8Array.from(atob(byId(`examples-${number}`).textContent), (character) => character.charCodeAt(0));
+  if (!bytes.length) return { examples: [] };
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+}
+
+function card(example) {
+  const seeds = Object.keys(current.view.curves).length;
+  const about = seeds > 1 ? `${example.id} · right with ${example.seeds_right} of ${seeds} seeds` : example.id;
+  const head = element("div", "head", element("span", `badge ${example.outcome}`, example.outcome), about);
+  return element("article", "card", head, ...DRAWINGS[current.drawing](example));
+}
+
+function showMore() {
+  const shown = byId("cards").children.length;
+  const cards = matches.slice(shown, shown + PAGE_SIZE).map(card);
+  byId("cards").append(...cards);
+  for (const mark of cards.map((node) => node.querySelector(".passage mark")).filter(Boolean)) {
+    mark.parentElement.scrollTop = mark.offsetTop - 60;
+  }
+  byId("more").hidden = shown + PAGE_SIZE >= matches.length;
+}
+
+function filter() {
+  const [query, outcome] = [folded(byId("search").value.trim()), byId("outcome").value];
+  const text = (example) => folded([example.id, example.texts, example.gold, example.predicted].flat(3).join(" "));
+  matches = current.examples.filter(
+    (example) => (!outcome || example.outcome === outcome) && (!query || (example.search ??= text(example)).includes(query)),
+  );
+  const counted = `${matches.length.toLocaleString("en")} of ${current.examples.length.toLocaleString("en")}`;
+  byId("count").textContent = current.view.private ? "This set is private, so its examples are left out." : counted;
+  byId("cards").replaceChildren();
+  showMore();
+}
+
+async function choose() {
+  const number = byId("view").value;
+  const view = data.views[number];
+  for (const table of document.querySelectorAll(".slices")) table.hidden = table.dataset.view !== number;
+  const [unpacked] = await Promise.all([unpack(number), drawConfusion(view), drawLoss(view)]);
+  // Another view may have been chosen meanwhile.
+  if (number !== byId("view").value) return;
+  current = { ...unpacked, view };
+  filter();
+  document.body.dataset.shown = number;
+}
+
+function openLineage(hash) {
+  const target = byId(hash.slice(1));
+  if (target instanceof HTMLDetailsElement) target.open = true;
+}
+
+document.addEventListener("click", (event) => openLineage(event.target.closest("a")?.hash ?? ""));
+byId("view").addEventListener("change", choose);
+byId("search").addEventListener("input", filter);
+byId("outcome").addEventListener("change", filter);
+byId("more").addEventListener("click", showMore);
+openLineage(location.hash);
+drawScores();
+choose();

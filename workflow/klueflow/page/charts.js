@@ -1,0 +1,64 @@
+const data = JSON.parse(document.getElementById("data").textContent);
+const COLOURS = ["#2458a6", "#d9730d", "#17703a", "#8e44ad", "#b3261e", "#0e8a8a"];
+
+// Plotly reads a little HTML in its labels.
+const literal = (text) => String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+
+function plot(id, traces, layout) {
+  const font = { family: getComputedStyle(document.body).fontFamily, size: 12 };
+  const shared = { font, colorway: COLOURS, margin: { l: 10, r: 10, t: 10, b: 10 }, dragmode: false };
+  for (const axis of ["xaxis", "yaxis"]) layout[axis] = { automargin: true, ...layout[axis] };
+  return Plotly.react(id, traces, { ...shared, ...layout }, { displayModeBar: false, responsive: true });
+}
+
+function drawScores() {
+  const models = [...new Set(data.main.map((row) => row.model))];
+  const name = (row) => (row.eval_set === "dev" ? row.task : `${row.task} ${row.eval_set}`);
+  const traces = models.map((model) => {
+    const rows = data.main.filter((row) => row.model === model && row.mean !== "");
+    const reach = (key) => rows.map((row) => (row[key] === "" ? 0 : Math.abs(row[key] - row.mean)));
+    return {
+      type: "bar",
+      name: literal(model),
+      x: rows.map(name),
+      y: rows.map((row) => Number(row.mean)),
+      text: rows.map((row) => row.metric),
+      textposition: "none",
+      marker: { opacity: 0.6 },
+      hovertemplate: "%{x} %{text}: %{y:.2f}",
+      error_y: { array: reach("ci_high"), arrayminus: reach("ci_low"), color: "#1c2430", thickness: 1.2 },
+    };
+  });
+  const yaxis = { title: { text: "main metric, 95% interval" } };
+  return plot("score-chart", traces, { height: 260, bargap: 0.45, yaxis, showlegend: true, legend: { orientation: "h" } });
+}
+
+function drawConfusion({ confusion }) {
+  const { gold, predicted, counts } = confusion;
+  const shares = counts.map((row) => {
+    const total = row.reduce((sum, count) => sum + count, 0);
+    return row.map((count) => (total ? (100 * count) / total : null));
+  });
+  const trace = {
+    type: "heatmap",
+    x: predicted.map(literal),
+    y: gold.map(literal),
+    z: shares,
+    zmin: 0,
+    zmax: 100,
+    text: counts,
+    texttemplate: gold.length <= 10 ? "%{text}" : "",
+    hovertemplate: "gold %{y}, predicted %{x}: %{text} (%{z:.0f}% of the row)<extra></extra>",
+    colorscale: [[0, "#f7f9fc"], [1, COLOURS[0]]],
+    showscale: false,
+  };
+  const axis = { type: "category", dtick: 1, showgrid: false, tickfont: { size: gold.length > 10 ? 9 : 12 } };
+  const height = gold.length > 10 ? 200 + 14 * gold.length : 340;
+  return plot("confusion-chart", [trace], { height, xaxis: axis, yaxis: { ...axis, autorange: "reversed" } });
+}
+
+function drawLoss({ curves }) {
+  const traces = Object.entries(curves).map(([seed, curve]) => ({ name: `seed ${seed}`, x: curve.steps, y: curve.losses }));
+  const layout = { height: 340, xaxis: { title: { text: "step" } }, yaxis: { title: { text: "loss" }, rangemode: "tozero" } };
+  return plot("loss-chart", traces, { ...layout, showlegend: true, legend: { x: 1, xanchor: "right" } });
+}

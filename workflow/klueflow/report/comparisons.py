@@ -1,0 +1,21 @@
+"""results/comparisons.tsv: every pair of models, with Holm's correction across the whole table."""
+
+from pathlib import Path
+
+from klueflow.files import Record, read_document
+from klueflow.report.summary import decimal
+from klueflow.verdicts import judged
+
+NUMBERS = ("mean_a", "mean_b", "difference", "ci_low", "ci_high", "p_value", "p_holm")
+COLUMNS = ("task", "eval_set", "metric", "a", "b", *NUMBERS, "verdict", "n", "rows")
+
+
+def comparison_rows(plan: Record, metrics: Path) -> list[Record]:
+    """Main metrics only: each further test would weaken all the others."""
+    tests = [
+        {"task": task} | test
+        for task, metric in {run["task"]: run["main_metric"] for run in plan["runs"]}.items()
+        for test in read_document(metrics / f"statistics/{task}.json")["comparisons"]
+        if test["metric"] == metric
+    ]
+    return [row | {key: decimal(row[key]) for key in NUMBERS} for row in judged(tests)]

@@ -1,0 +1,68 @@
+"""The summary as Markdown and LaTeX, each with its caveats."""
+
+import re
+
+from tabulate import tabulate
+
+from klueflow.report.display import Row, caveats, two_places
+
+HEADERS = (
+    "Task",
+    "Model",
+    "Split",
+    "Metric",
+    "Mean",
+    "95% interval",
+    "SD",
+    "Seeds",
+    "n",
+    "Data",
+    "Checkpoint",
+    "Gold POS",
+)
+LATEX_SPECIALS = {c: f"\\{c}" for c in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
+    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "×": r"$\times$", "`": "'",
+}  # fmt: skip
+
+
+def markdown_text(text: object) -> str:
+    return re.sub(r"([\\`*\[\]<>|&~$]|(?<!\w)_|_(?!\w))", r"\\\1", " ".join(str(text).split()))
+
+
+def latex_text(text: object) -> str:
+    return "".join(LATEX_SPECIALS.get(character, character) for character in str(text))
+
+
+def cells(row: Row) -> list[str]:
+    interval = (
+        f"{two_places(row['ci_low'])} to {two_places(row['ci_high'])}" if row["ci_low"] else "-"
+    )
+    return [
+        *(row[key] for key in ("task", "model", "eval_set", "metric")),
+        *(two_places(row["mean"]), interval, two_places(row["sd"])),
+        *(row[key] or "-" for key in ("seeds", "n", "dataset", "selection", "gold_pos")),
+    ]
+
+
+def as_markdown(rows: list[Row], composite: list[str]) -> str:
+    escaped = [list(map(markdown_text, cells(row))) for row in rows]
+    notes = [f"- {markdown_text(note)}" for note in (*composite, *caveats(rows, as_stored=True))]
+    return "\n".join([tabulate(escaped, HEADERS, "github", disable_numparse=True), "", *notes, ""])
+
+
+def as_latex(rows: list[Row], composite: list[str]) -> str:
+    """Needs the booktabs package."""
+    header, *body = (
+        " & ".join(map(latex_text, line)) + r" \\" for line in (HEADERS, *map(cells, rows))
+    )
+    table = [
+        r"\begin{tabular}{llllrrrrrlll}",
+        r"\toprule",
+        header,
+        r"\midrule",
+        *body,
+        r"\bottomrule",
+    ]
+    notes = " ".join(map(latex_text, (*composite, *caveats(rows, as_stored=True))))
+    return "\n".join([*table, r"\end{tabular}", "", rf"{{\footnotesize {notes}}}", ""])

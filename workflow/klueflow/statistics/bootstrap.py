@@ -1,0 +1,116 @@
+"""Seeded bootstrap intervals and paired tests, over the choice of examples and of seeds."""
+
+import zlib
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from klueflow.files import Record
+from klueflow.statistics.tally import Tally
+from klueflow.verdicts import ALPHA
+
+RESAMPLES = 10_000
+# Weights in memory at once.
+CHUNK_CELLS = 2_000_000
+
+
+def resample_weights(units: Sequence[Hashable], resamples: int, seed: int) -> Iterator[np.ndarray]:
+    """Rows that share a unit are drawn together."""
+    numbers: dict[Hashable, int] = {}
+    unit_of_row = np.array([numbers.setdefault(unit, len(numbers)) for unit in units])
+    generator, size = np.random.default_rng(seed), len(numbers)
+    step = max(CHUNK_CELLS // len(units), 1)
+    for start in range(0, resamples, step):
+        drawn = generator.integers(size, size=(min(step, resamples - start), size))
+        drawn += size * np.arange(len(drawn))[:, None]
+        weights = (
+            np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
+        )
+        yield weights if size == len(units) else weights[:, unit_of_row]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """One metric of one system: its value, and that value in each resample."""
+
+    value: float
+    draws: np.ndarray
+
+    def __sub__(self, other: "Estimate") -> "Estimate":
+        return Estimate(self.value - other.value, self.draws - other.draws)
+
+    def _defined(self) -> np.ndarray | None:
+        defined = self.draws[np.isfinite(self.draws)]
+        return defined if np.isfinite(self.value) and 2 * len(defined) >= len(self.draws) else None
+
+    def interval(self, lowest: float = -np.inf, highest: float = np.inf) -> Record:
+        """Resamples lose rare classes, which shifts a macro score, so only their spread is used."""
+        if (draws := self._defined()) is None:
+            return {"ci_low": None, "ci_high": None}
+        return _percentiles((self.value + (draws - np.median(draws))).clip(lowest, highest))
+
+    def test(self) -> Record:
+        """For a difference: its interval, and the two-sided p-value of there being none.
+
+        The draws are not centred. The shift cancels, and ties must stay at exactly 0.
+        """
+        found = {"difference": rounded(self.value), "ci_low": None, "ci_high": None}
+        if (draws := self._defined()) is None:
+            return found | {"p_value": None}
+        beyond = min(np.sum(draws <= 1e-9), np.sum(draws >= -1e-9))
+        p_value = rounded(min(2 * (beyond + 1) / (len(draws) + 1), 1))
+        return found | _percentiles(draws) | {"p_value": p_value}
+
+
+def _percentiles(draws: np.ndarray) -> Record:
+    low, high = np.quantile(draws, [ALPHA / 2, 1 - ALPHA / 2])
+    return {"ci_low": rounded(low), "ci_high": rounded(high)}
+
+
+def rounded(value: float) -> float | None:
+    return round(float(value), 6) + 0.0 if np.isfinite(value) else None
+
+
+def bootstrap(
+    systems: Sequence[Sequence[Tally]],
+    units: Sequence[Hashable],
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> list[dict[str, Estimate]]:
+    """Each system has a tally per training seed. All see the same resamples, so they are paired."""
+    chunks = [
+        [[tally.metrics(weights) for tally in system] for system in systems]
+        for weights in resample_weights(units, resamples, seed)
+    ]
+    estimates = []
+    for number, system in enumerate(systems):
+        points, found = [tally.point() for tally in system], {}
+        for name in points[0]:
+            values = np.array([point[name] for point in points])
+            draws = np.hstack([[by_seed[name] for by_seed in chunk[number]] for chunk in chunks])
+            # Seeded by its values, so that adding a system moves no other's interval.
+            noise = seed_noise(
+                values, draws, np.random.default_rng([seed, zlib.crc32(values.round(6).tobytes())])
+            )
+            found[name] = Estimate(float(values.mean()), draws.mean(0) + noise)
+        estimates.append(found)
+    return estimates
+
+
+def seed_noise(values: np.ndarray, draws: np.ndarray, generator: np.random.Generator) -> np.ndarray:
+    """How far the mean over these seeds may lie from the mean over all seeds.
+
+    Resampling three seeds covers too seldom, since their spread is itself uncertain. So each draw
+    takes a variance that could have given that spread. Part of the spread comes from the choice of
+    examples, which the draws already hold, and is taken out.
+    """
+    seeds, resamples = draws.shape
+    defined = draws[:, np.isfinite(draws).all(0)]
+    if seeds < 2 or not defined.size or not np.isfinite(values).all():
+        return np.zeros(resamples)
+    from_examples = (defined - defined.mean(0)).var(1).sum() / (seeds - 1)
+    # With the usual seeds - 1, intervals cover 98% of the time where seeds hardly differ.
+    freedom = seeds - 0.5
+    variance = values.var(ddof=1) * freedom / generator.chisquare(freedom, resamples)
+    return generator.normal(0, np.sqrt(np.maximum(variance - from_examples, 0) / seeds))

@@ -1,0 +1,112 @@
+"""A system's predictions on one set, for each of its seeds, and what can be estimated from them."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from klueflow.files import Record
+from klueflow.statistics.analysis import load_analysis
+from klueflow.statistics.bootstrap import RESAMPLES, Estimate, bootstrap
+from klueflow.statistics.slices import slices_of
+from klueflow.statistics.tally import Tally, means
+from klueflow.tasks.spec import load_spec
+
+SLICE_RESAMPLES = 2000
+# Fewer units than this say nothing about their spread.
+MIN_UNITS = 5
+# Within one gold label most metrics mean nothing, so those slices give the percent wholly right.
+RIGHT = "right"
+
+
+@dataclass
+class System:
+    task: str
+    rows: list[Record]
+    # For each seed, the prediction lines by id.
+    seeds: list[dict[str, Record]]
+    labels: list[str] = field(default_factory=list)
+    features: dict[str, Record] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.analysis, self.spec = load_analysis(self.task, self.labels), load_spec(self.task)
+
+    @cached_property
+    def lines(self) -> list[list[Record]]:
+        return [[by_id[row["id"]] for row in self.rows] for by_id in self.seeds]
+
+    @cached_property
+    def tallies(self) -> list[Tally]:
+        return [self.analysis.tally(self.rows, lines) for lines in self.lines]
+
+    @cached_property
+    def right(self) -> np.ndarray:
+        """Seed by row."""
+        is_right = self.analysis.scorer.is_right
+        return np.array([list(map(is_right, self.rows, lines)) for lines in self.lines])
+
+    @cached_property
+    def units(self) -> list[str]:
+        return [row[self.spec.group_by] for row in self.rows]
+
+    @cached_property
+    def slices(self) -> dict[str, np.ndarray]:
+        return slices_of(self.analysis, self.rows, self.features)
+
+    def on_rows(self, ids: list[str]) -> "System":
+        by_id = {row["id"]: row for row in self.rows}
+        return System(
+            self.task, [by_id[name] for name in ids], self.seeds, self.labels, self.features
+        )
+
+    def slice_metric(self, name: str) -> str:
+        return RIGHT if name.startswith("label:") else self.spec.main_metric
+
+    def collapsed_seeds(self) -> list[int]:
+        """The places of seeds that always gave one answer, or scored under half of the best."""
+        scores = np.array([tally.point()[self.spec.main_metric] for tally in self.tallies])
+        best = max(scores[np.isfinite(scores)], default=0)
+        varied = len({str(self.analysis.drawn_gold(row)) for row in self.rows}) > 1
+
+        def is_constant(lines: list[Record]) -> bool:
+            answers = map(self.analysis.drawn_prediction, self.rows, lines)
+            return varied and len(set(map(str, answers))) == 1
+
+        places = enumerate(zip(scores, self.lines, strict=True))
+        return [i for i, (score, lines) in places if is_constant(lines) or 0 < best > 2 * score]
+
+
+def estimate(systems: list[System], resamples: int = RESAMPLES) -> list[dict[str, Estimate]]:
+    """The systems have the same rows, in one order."""
+    return bootstrap([system.tallies for system in systems], systems[0].units, resamples)
+
+
+def estimate_slice(systems: list[System], name: str, rows: np.ndarray) -> list[Estimate]:
+    metric = systems[0].slice_metric(name)
+    tallies = [
+        [means(right=100 * seed[rows]) for seed in system.right]
+        if metric == RIGHT
+        else [tally.of_rows(rows) for tally in system.tallies]
+        for system in systems
+    ]
+    units = [systems[0].units[row] for row in rows]
+    return [found[metric] for found in bootstrap(tallies, units, SLICE_RESAMPLES)]
+
+
+def common_ids(a: System, b: System) -> list[str]:
+    """The rows that both have, with the same text and the same gold."""
+
+    def content(system: System) -> dict[str, object]:
+        view = system.analysis
+        return {
+            row["id"]: (view.texts(row), view.marks(row), view.drawn_gold(row))
+            for row in system.rows
+        }
+
+    theirs = content(b)
+    return [name for name, own in content(a).items() if theirs.get(name) == own]
+
+
+def reproduces(value: float, recorded: float | None) -> bool:
+    """Whether a tally gave the score that the scorer did. If not, its interval is for another."""
+    return not np.isfinite(value) if recorded is None else abs(value - recorded) < 1e-6

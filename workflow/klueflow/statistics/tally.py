@@ -1,0 +1,100 @@
+"""Metrics as functions of per-row counts, so that thousands of resamples are one matrix product."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+Arrays = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Tally:
+    # Each has a row per example, and may have a column per class.
+    counts: Mapping[str, np.ndarray]
+    # From the totals of the counts, which have a row per resample, to the metrics.
+    finish: Callable[[Arrays], Arrays]
+    # Metrics that need the weights themselves.
+    ranked: Mapping[str, Callable[[np.ndarray], np.ndarray]] = field(default_factory=dict)
+
+    def metrics(self, weights: np.ndarray) -> Arrays:
+        """`weights` says how often each resample (a row) drew each example. Undefined is NaN."""
+        totals = {name: weights @ counts for name, counts in self.counts.items()}
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self.finish(totals) | {name: of(weights) for name, of in self.ranked.items()}
+
+    def point(self) -> dict[str, float]:
+        size = len(next(iter(self.counts.values())))
+        return {name: float(value[0]) for name, value in self.metrics(np.ones((1, size))).items()}
+
+    def of_rows(self, rows: np.ndarray) -> "Tally":
+        """Without the ranked metrics."""
+        return Tally({name: counts[rows] for name, counts in self.counts.items()}, self.finish)
+
+
+def columns(**values: Iterable[Any]) -> Arrays:
+    return {name: np.array(list(column), dtype=float) for name, column in values.items()}
+
+
+def means(**values: Iterable[Any]) -> Tally:
+    """For metrics that are plain means of a score per row."""
+    counts = columns(**values)
+    counts["rows"] = np.ones_like(next(iter(counts.values())))
+    return Tally(counts, lambda totals: {name: totals[name] / totals["rows"] for name in values})
+
+
+def class_counts(
+    pairs_by_row: Iterable[Iterable[tuple[Hashable, Hashable]]], classes: Sequence[Hashable] = ()
+) -> np.ndarray:
+    """Two columns a class, for F1: its hits, and its gold plus predicted items.
+
+    Pairs are (gold, predicted), with None for an item that one side lacks.
+    """
+    number_of = {name: number for number, name in enumerate(classes)}
+    rows, cells = 0, []
+    for pairs in pairs_by_row:
+        for gold, predicted in pairs:
+            for name in (gold, predicted):
+                if name is not None:
+                    cells.append((rows, 2 * number_of.setdefault(name, len(number_of)) + 1))
+            if gold == predicted and gold is not None:
+                cells.append((rows, 2 * number_of[gold]))
+        rows += 1
+    counts = np.zeros((rows, 2 * max(len(number_of), 1)))
+    np.add.at(counts, tuple(np.array(cells, dtype=int).reshape(-1, 2).T), 1)
+    return counts
+
+
+def f1_of_classes(totals: np.ndarray) -> np.ndarray:
+    """From the totals of `class_counts`. NaN for a class on neither side."""
+    return np.asarray(200 * totals[:, ::2] / totals[:, 1::2])
+
+
+def mean_of_defined(values: np.ndarray) -> np.ndarray:
+    return np.asarray(np.nansum(values, 1) / np.isfinite(values).sum(1))
+
+
+def combined(*tallies: Tally) -> Tally:
+    return Tally(
+        {name: counts for tally in tallies for name, counts in tally.counts.items()},
+        lambda totals: {name: v for tally in tallies for name, v in tally.finish(totals).items()},
+    )
+
+
+def silence(abstained: Iterable[Any], invented: Iterable[Any]) -> Tally:
+    """From each row's percent of abstentions, and its number of invented answers."""
+    total = Tally(
+        columns(invented_answers=invented), lambda t: {"invented_answers": t["invented_answers"]}
+    )
+    return combined(means(abstention_rate=abstained), total)
+
+
+def per_row(scores: Sequence[Mapping[str, float | None]]) -> Tally:
+    """From each row scored alone, where every metric is a mean but for the invented answers."""
+    averaged = [name for name in scores[0] if name not in ("abstention_rate", "invented_answers")]
+    tally = means(**{name: [score[name] for score in scores] for name in averaged})
+    if len(averaged) == len(scores[0]):
+        return tally
+    silent = ([score[name] for score in scores] for name in ("abstention_rate", "invented_answers"))
+    return combined(tally, silence(*silent))

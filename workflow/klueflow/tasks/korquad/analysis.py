@@ -1,0 +1,3 @@
+from klueflow.tasks.mrc.analysis import MrcAnalysis
+
+ANALYSIS = MrcAnalysis

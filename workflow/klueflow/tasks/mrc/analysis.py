@@ -1,0 +1,38 @@
+from collections.abc import Iterator
+
+from klueflow.files import Record
+from klueflow.statistics.analysis import Analysis, Facet
+from klueflow.statistics.tally import Tally, per_row
+
+QUESTION_TYPES = {1: "paraphrase", 2: "several_sentences", 3: "unanswerable"}
+
+
+class MrcAnalysis(Analysis):
+    drawing = "passage"
+    text_columns = ("question", "context")
+
+    def tally(self, rows: list[Record], lines: list[Record]) -> Tally:
+        return per_row(
+            [self.scorer.score([r], [p]).metrics for r, p in zip(rows, lines, strict=True)]
+        )
+
+    def facets(self, row: Record) -> Iterator[Facet]:
+        yield "label", "answerable" if row["answers"] else "unanswerable"
+        if kind := row.get("question_type"):
+            yield "question_type", QUESTION_TYPES[kind]
+
+    def credit(self, row: Record, line: Record) -> float:
+        _, overlap, *_ = self.scorer.score([row], [line]).metrics.values()
+        return (overlap or 0) / 100
+
+    def confusions(self, row: Record, line: Record) -> list[tuple[str, str]]:
+        gold, predicted = (
+            "an answer" if x else "no answer" for x in (row["answers"], line["prediction"])
+        )
+        return [(gold, predicted)]
+
+    def drawn_gold(self, row: Record) -> list[tuple[str, int]]:
+        return list(zip(row["answers"], row["answer_starts"], strict=True))
+
+
+ANALYSIS = MrcAnalysis
