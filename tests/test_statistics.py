@@ -86,7 +86,7 @@ def test_intervals_cover_and_equal_systems_are_seldom_called_different():
 def test_two_changed_rows_are_no_evidence():
     rows = rows_of("ynat", "dev")
     gold = [{"id": row["id"], "prediction": row["label"]} for row in rows]
-    two_wrong = [line | {"prediction": "세계"} for line in gold[:2]] + gold[2:]
+    two_wrong = [line | {"prediction": "정치"} for line in gold[:2]] + gold[2:]
     a, b = estimate([system_of("ynat", rows, gold), system_of("ynat", rows, two_wrong)])
     test = (b["macro_f1"] - a["macro_f1"]).test()
     # Twice the chance that a resample has neither row.

@@ -1,6 +1,5 @@
 """Seeded bootstrap intervals and paired tests, over the choice of examples and of seeds."""
 
-import zlib
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +10,7 @@ from klueflow.statistics.tally import Tally
 from klueflow.verdicts import ALPHA
 
 RESAMPLES = 10_000
+NOISE_SEED = 2**32
 # Weights in memory at once.
 CHUNK_CELLS = 2_000_000
 
@@ -31,18 +31,57 @@ def resample_weights(units: Sequence[Hashable], resamples: int, seed: int) -> It
 
 
 @dataclass(frozen=True)
+class SeedSpread:
+    """How a system's seeds differ, as variances of their mean."""
+
+    observed: float
+    # The part that comes from the choice of examples, which the resamples already hold.
+    from_examples: float
+    freedom: float
+
+    @classmethod
+    def of(cls, values: np.ndarray, draws: np.ndarray) -> tuple["SeedSpread", ...]:
+        """From each seed's value and resamples. Nothing, if it cannot be measured."""
+        seeds, defined = len(values), draws[:, np.isfinite(draws).all(0)]
+        if seeds < 2 or not defined.size or not np.isfinite(values).all():
+            return ()
+        from_examples = (defined - defined.mean(0)).var(1).sum() / (seeds - 1)
+        # With the usual seeds - 1, intervals cover 98% of the time where seeds hardly differ.
+        return (cls(values.var(ddof=1) / seeds, from_examples / seeds, seeds - 0.5),)
+
+
+def seed_noise(spreads: Sequence[SeedSpread], resamples: int) -> np.ndarray:
+    """How far the mean over these seeds may lie from the mean over all seeds.
+
+    Resampling three seeds covers too seldom, since their spread is itself uncertain. So each draw
+    takes a variance that could have given that spread. Two systems pool theirs, as in Welch's test.
+    """
+    if not (observed := sum(spread.observed for spread in spreads)):
+        return np.zeros(resamples)
+    freedom = 1 / sum((spread.observed / observed) ** 2 / spread.freedom for spread in spreads)
+    generator = np.random.default_rng(NOISE_SEED)
+    variance = observed * freedom / generator.chisquare(freedom, resamples)
+    excess = variance - sum(spread.from_examples for spread in spreads)
+    return generator.normal(0, np.sqrt(np.maximum(excess, 0)))
+
+
+@dataclass(frozen=True)
 class Estimate:
-    """One metric of one system: its value, and that value in each resample."""
+    """One metric of one system, or a difference: its value, and that value in each resample."""
 
     value: float
     draws: np.ndarray
+    spreads: tuple[SeedSpread, ...] = ()
 
     def __sub__(self, other: "Estimate") -> "Estimate":
-        return Estimate(self.value - other.value, self.draws - other.draws)
+        spreads = self.spreads + other.spreads
+        return Estimate(self.value - other.value, self.draws - other.draws, spreads)
 
     def _defined(self) -> np.ndarray | None:
         defined = self.draws[np.isfinite(self.draws)]
-        return defined if np.isfinite(self.value) and 2 * len(defined) >= len(self.draws) else None
+        if not np.isfinite(self.value) or 2 * len(defined) < len(self.draws):
+            return None
+        return np.asarray(defined + seed_noise(self.spreads, len(defined)))
 
     def interval(self, lowest: float = -np.inf, highest: float = np.inf) -> Record:
         """Resamples lose rare classes, which shifts a macro score, so only their spread is used."""
@@ -89,28 +128,7 @@ def bootstrap(
         for name in points[0]:
             values = np.array([point[name] for point in points])
             draws = np.hstack([[by_seed[name] for by_seed in chunk[number]] for chunk in chunks])
-            # Seeded by its values, so that adding a system moves no other's interval.
-            noise = seed_noise(
-                values, draws, np.random.default_rng([seed, zlib.crc32(values.round(6).tobytes())])
-            )
-            found[name] = Estimate(float(values.mean()), draws.mean(0) + noise)
+            spreads = SeedSpread.of(values, draws)
+            found[name] = Estimate(float(values.mean()), draws.mean(0), spreads)
         estimates.append(found)
     return estimates
-
-
-def seed_noise(values: np.ndarray, draws: np.ndarray, generator: np.random.Generator) -> np.ndarray:
-    """How far the mean over these seeds may lie from the mean over all seeds.
-
-    Resampling three seeds covers too seldom, since their spread is itself uncertain. So each draw
-    takes a variance that could have given that spread. Part of the spread comes from the choice of
-    examples, which the draws already hold, and is taken out.
-    """
-    seeds, resamples = draws.shape
-    defined = draws[:, np.isfinite(draws).all(0)]
-    if seeds < 2 or not defined.size or not np.isfinite(values).all():
-        return np.zeros(resamples)
-    from_examples = (defined - defined.mean(0)).var(1).sum() / (seeds - 1)
-    # With the usual seeds - 1, intervals cover 98% of the time where seeds hardly differ.
-    freedom = seeds - 0.5
-    variance = values.var(ddof=1) * freedom / generator.chisquare(freedom, resamples)
-    return generator.normal(0, np.sqrt(np.maximum(variance - from_examples, 0) / seeds))
