@@ -36,7 +36,10 @@ def finished(tmp_path_factory, tiny_bert):
         local / "odd.jsonl",
         [{"text": HOSTILE, "tags": ["O"] * (len(HOSTILE) - 2) + ["B-OG", "I-OG"], "id": "<b>"}],
     )
-    write_json_lines(local / "secret.jsonl", [{"title": SECRET, "label": "경제"}])
+    write_json_lines(
+        local / "secret.jsonl",
+        [{"premise": SECRET, "hypothesis": SECRET, "source": SECRET, "label": "neutral"}],
+    )
     with chdir(folder):
         import_path(local / "secret.jsonl")
 
@@ -44,7 +47,7 @@ def finished(tmp_path_factory, tiny_bert):
         params["tasks"]["ner"] = {
             "data": {"eval_sets": {"odd": {"source": "data/local/odd.jsonl"}}}
         }
-        params["tasks"]["ynat"] = {
+        params["tasks"]["nli"] = {
             "data": {
                 "eval_sets": {"secret": {"source": "data/local/secret.jsonl", "private": True}}
             }
@@ -230,8 +233,9 @@ def test_text_stays_text_and_private_text_stays_out(page, finished):
     card = show(page, "ner · a · odd")
     expect(card.locator(".line").first).to_contain_text(HOSTILE)
     expect(card.locator("mark").first).to_have_text("속보OG")
-    show(page, "ynat · a · secret")
+    show(page, "nli · a · secret")
     expect(page.locator("#count")).to_contain_text("private")
+    assert SECRET not in (finished[0] / "metrics/statistics/nli.json").read_text("utf-8")
     assert SECRET not in page.content() and not list((finished[0] / "examples").rglob("*secret*"))
 
 

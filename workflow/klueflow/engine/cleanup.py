@@ -7,7 +7,7 @@ from pathlib import Path
 
 from klueflow.engine.pipeline import SUMMARY_FILE, SUMMARY_STAGE, Pipeline
 
-SHOWN_AS_RESULTS = (SUMMARY_STAGE, "score", "alignment_report", "quality", "statistics")
+SHOWN_AS_RESULTS = (SUMMARY_STAGE, "score", "alignment_report", "quality", "statistics", "report")
 
 
 def remove(path: Path) -> None:

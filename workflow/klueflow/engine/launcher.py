@@ -24,6 +24,8 @@ def main(arguments: list[str]) -> int:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+    # NumPy's sums depend on its thread count, which Snakemake sets and DVC does not.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     first, *rest = arguments
     try:

@@ -53,7 +53,9 @@ def run(
             ]
             trusted[model] = _reproduced(system, recorded)
             details = {"model": model, "eval_set": name, "private": facts["private"]}
-            found["details"].append(details | _details(system, seeds, trusted[model]))
+            found["details"].append(
+                details | _details(system, seeds, trusted[model], facts["private"])
+            )
             if not facts["private"]:
                 content = {"drawing": system.analysis.drawing, "examples": browsable(system)}
                 packed = gzip.compress(json.dumps(content, ensure_ascii=False).encode(), 6, mtime=0)
@@ -94,9 +96,12 @@ def _reproduced(system: System, recorded: list[Record]) -> list[str]:
     return [m for m in points[0] if all(m in r and reproduces(p[m], r[m]) for p, r in pairs)]
 
 
-def _details(system: System, seeds: list[int], trusted: list[str]) -> Record:
+def _details(system: System, seeds: list[int], trusted: list[str], private: bool) -> Record:
     slices = []
     for name, rows in system.slices.items():
+        # Git holds this file, and a source's name is text from the rows.
+        if private and name.startswith("source:"):
+            continue
         metric = system.slice_metric(name)
         if metric in trusted or metric != system.spec.main_metric:
             (found,) = estimate_slice([system], name, rows)

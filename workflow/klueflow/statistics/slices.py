@@ -17,6 +17,8 @@ NOUNS_IN_YO = ("필요", "중요", "수요", "소요", "주요", "개요", "강�
 PLAIN = re.compile(r"(다|까|냐|라|네|군|구나|어|아|야|지|가|나|은|는)$")
 # Syllables that end in ㅂ, before 니다 or 니까. 아니다 is plain.
 FINAL_B = 17
+# More than this, and the column names documents, not kinds of text.
+MAX_SOURCES = 50
 
 
 def speech_level(text: str) -> str:
@@ -41,7 +43,9 @@ def slices_of(
         facets = [("length", band), *_shared_facets(analysis, row, features.get(row["id"], {}))]
         for dimension, value in dict.fromkeys([*facets, *analysis.facets(row)]):
             members[f"{dimension}:{value}"].append(number)
-    return {name: np.array(members[name]) for name in sorted(members)}
+    sources = {name for name in members if name.startswith("source:")}
+    kept = members.keys() - (sources if len(sources) > MAX_SOURCES else set())
+    return {name: np.array(members[name]) for name in sorted(kept)}
 
 
 def _shared_facets(analysis: Analysis, row: Record, feature: Record) -> Iterator[Facet]:
