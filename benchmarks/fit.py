@@ -21,7 +21,7 @@ from klueflow.training.model import TaskModel, used_token_ids
 from klueflow.training.runtime import Runtime
 
 EXAMPLES = 32
-EPOCHS = {"ynat": 8, "sts": 12, "nli": 8, "ner": 15, "re": 8, "dp": 15, "mrc": 8, "wos": 25}
+EPOCHS = {"ynat": 8, "sts": 12, "nli": 8, "ner": 15, "re": 8, "dp": 15, "mrc": 16, "wos": 25}
 
 
 def fit(task: str, name: str, epochs: int) -> None:
