@@ -13,6 +13,7 @@ from pathlib import Path
 from ruamel.yaml import YAML
 
 from klueflow.cli import main
+from klueflow.directions import direction
 from klueflow.engine.launcher import call_stage
 from klueflow.engine.plan import Plan
 from klueflow.report.summary import read_summary
@@ -157,3 +158,8 @@ def noisy_predictions(task, rows, seed, right=0.6):
             }
             lines[-1]["probabilities"] = scores
     return lines
+
+
+def qualities(metrics):
+    """The values of the metrics whose best is 100."""
+    return [value for name, value in metrics.items() if direction(name) > 0]

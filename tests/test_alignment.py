@@ -16,7 +16,7 @@ from klueflow.tasks.re.align import mark_entities
 from klueflow.tokenization.aligner import aligner_class
 from klueflow.tokenization.offsets import OffsetTokenizer
 from klueflow.tokenization.sampling import hold_out, sample_rows
-from support import MINILM, TASKS, rows_of, settings_for
+from support import MINILM, TASKS, qualities, rows_of, settings_for
 from tiny_models import build_tokenizer
 
 TAGS = tags_of(ENTITY_TYPES)
@@ -65,7 +65,7 @@ def test_gold_survives_even_the_shortest_length(tokenizer, task):
     rows = rows_of(task, "dev")
     features, best = aligned(task, tokenizer, rows, max_length=16)
     assert any(len(f["input_ids"]) > 1 if task in ("ner", "dp") else f["cut"] for f in features)
-    assert min(score_predictions(task, rows, best, "").metrics.values()) == pytest.approx(100)
+    assert min(qualities(score_predictions(task, rows, best, "").metrics)) == pytest.approx(100)
 
 
 @pytest.mark.parametrize("tokenizer", ["wordpiece", "unigram", "bytelevel"], indirect=True)

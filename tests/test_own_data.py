@@ -21,6 +21,7 @@ from support import (
     cli_json,
     edit_params,
     make_workspace,
+    qualities,
     rows_of,
     run_in_process,
     split_path,
@@ -244,7 +245,9 @@ def test_structured_tasks_take_their_own_labels(tmp_path, tiny_bert, task, old, 
     for split in ("train", "dev"):
         path = split_path(task, split, folder / "data/local/mine")
         path.write_text(re.sub(rf"{old}\b", new, path.read_text("utf-8")), "utf-8")
-    assert {row["ceiling"] for row in run_in_process(folder)} == {"100.0000"}
+    assert set(qualities({r["metric"]: r["ceiling"] for r in run_in_process(folder)})) == {
+        "100.0000"
+    }
 
 
 DECISION_HEADER = ("task", "set", "id", "decision", "label", "who", "why")

@@ -3,7 +3,7 @@ import unicodedata
 
 import pytest
 
-from support import cli_json, rows_of, split_path
+from support import cli_json, qualities, rows_of, split_path
 
 
 def score(capsys, tmp_path, task, lines, encoding="utf-8", newline="\n"):
@@ -70,7 +70,7 @@ def test_refuses_malformed_predictions(capsys, tmp_path, task, prediction, cause
 def test_decomposed_hangul_in_predictions_scores_the_same(capsys, tmp_path, task, answer):
     lines = [{"id": row["id"], "prediction": answer(row)} for row in rows_of(task, "dev")]
     decomposed = json.loads(unicodedata.normalize("NFD", json.dumps(lines, ensure_ascii=False)))
-    assert set(score(capsys, tmp_path, task, decomposed)[1]["metrics"].values()) == {100}
+    assert set(qualities(score(capsys, tmp_path, task, decomposed)[1]["metrics"])) == {100}
 
 
 def test_names_a_wrong_encoding(capsys, tmp_path):

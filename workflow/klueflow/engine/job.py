@@ -10,7 +10,7 @@ from dvc.repo import Repo
 from dvc.stage import PipelineStage
 
 from klueflow.engine.cleanup import prune, remove, remove_summary
-from klueflow.engine.lockfile import secure_locked_results
+from klueflow.engine.lockfile import read_lock, secure_locked_results
 from klueflow.engine.pipeline import (
     REPORT_STAGE,
     SETTINGS_STAGE,
@@ -22,6 +22,9 @@ from klueflow.engine.receipts import cached_result, input_key, store
 from klueflow.errors import KlueflowError
 from klueflow.files import Record
 from klueflow.lineage.run_log import log_run
+
+# Those that follow nothing but the settings.
+FIRST_STAGES = ("download", "tokenizer", "checkpoint")
 
 
 def snapshot(repo: Repo, name: str) -> tuple[PipelineStage, Record]:
@@ -58,6 +61,11 @@ def run_for_dvc(name: str, work: Callable[[], None]) -> None:
         # Every change to settings, code or local files passes here first.
         secure_locked_results(repo)
     _, inputs = snapshot(repo, name)
+    locked = read_lock().get(name) if name.startswith(FIRST_STAGES) else None
+    if locked and input_key(locked) == input_key(inputs):
+        # Its inputs are unchanged, so the cache may be gone. DVC would then go on to delete and
+        # recompute every result, although they are all on disk.
+        secure_locked_results(repo)
     if name not in (SETTINGS_STAGE, SUMMARY_STAGE):
         # For its warning: DVC recomputes lost results without a word.
         cached_result(repo, name, inputs)
