@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from textwrap import shorten
 
 from klueflow.cli.text import counted, interval, move, number, plain, revision
 from klueflow.errors import name_some
 from klueflow.files import Record
 
-VALUE_CHARACTERS = 60
+VALUE_CHARACTERS = 80
 
 
 def _title(found: Record) -> Iterator[str]:
@@ -85,7 +86,9 @@ def _tokenizer_lines(inside: Record) -> Iterator[str]:
             yield counted(f"tokens {kind}", tokens)
     for key, values in inside.get("options", {}).items():
         if key != "added_tokens":
-            yield f"{key}: " + " → ".join(plain(value)[:VALUE_CHARACTERS] for value in values)
+            yield f"{key}: " + " → ".join(
+                shorten(plain(value), VALUE_CHARACTERS, placeholder=" …") for value in values
+            )
     if (share := inside.get("tokenized_differently")) is not None:
         examples = f"{inside['examples_compared']} {inside['set']} examples"
         yield f"{share:.1f}% of {examples} tokenize differently"

@@ -8,6 +8,7 @@ import ast
 import json
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from textwrap import shorten
 from typing import Any
 
 from klueflow.errors import name_some
@@ -17,6 +18,7 @@ from klueflow.lineage.snapshot import Cell, Run, Snapshot
 KINDS = ("data", "tokenizer", "checkpoint", "params", "seed", "code", "environment")
 # Keys of a stage's settings that shape none of its output, or that hold hashes of code.
 NOT_PARAMS = {"max_unknown_share", "borrowed_code", "selection", "overlap_with"}
+VALUE_CHARACTERS = 200
 
 Side = Callable[[Snapshot, Run], Any]
 
@@ -34,7 +36,7 @@ class Cause:
 
 
 def shown(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return shorten(json.dumps(value, ensure_ascii=False), VALUE_CHARACTERS, placeholder=" …")
 
 
 def differing(before: Record, after: Record) -> list[str]:
@@ -192,7 +194,7 @@ class Walk:
             for side in (before, after)
         ]
         changes = [
-            f"{key}: {shown(flat[0].get(key))[:60]} → {shown(flat[1].get(key))[:60]}"
+            f"{key}: {shown(flat[0].get(key))} → {shown(flat[1].get(key))}"
             for key in differing(*flat)
         ]
         if not changes or all(

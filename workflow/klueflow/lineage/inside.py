@@ -53,9 +53,15 @@ class Inside:
         trained = old_options["train"] or new_options["train"]
         if trained and any(side.is_private(pair, "train") for side in self.sides):
             tokens = {name: len(v) if isinstance(v, list) else v for name, v in tokens.items()}
-        options = {
-            k: [old_options.get(k), new_options.get(k)] for k in differing(old_options, new_options)
-        }
+        changed = differing(old_options, new_options)
+        # A step that only one side has is named once, without its options.
+        shared = old_options.keys() & new_options.keys()
+        listed = (
+            key
+            for key in changed
+            if key in shared or key.split(".")[0] not in changed or "." not in key
+        )
+        options = {key: [old_options.get(key), new_options.get(key)] for key in listed}
         return {**tokens, "options": options, **self._retokenized(pair, split, old, new)}
 
     def _retokenized(self, pair: Run, split: str, *vocabularies: dict[int, str]) -> Record:

@@ -36,12 +36,11 @@ def composite_rows(plan: Record, summary: list[dict[str, str]]) -> Iterator[Reco
         is_klue = len(weights) == KLUE_TASKS and all(
             rows[t]["dataset"] == "klue-v1.1" for t in weights
         )
+        counted = f"{len(weights)} tasks" if len(weights) > 1 else "1 task"
         scales = ", ".join(f"{t} {low:g} to {high:g}" for t, (low, high) in ranges.items())
         yield {
             "model": model,
-            "name": "KLUE average"
-            if is_klue
-            else f"mean of {len(weights)} tasks, not a KLUE average",
+            "name": "KLUE average" if is_klue else f"mean of {counted}, not a KLUE average",
             "score": decimal(score),
             "tasks": len(weights),
             "normalisation": f"range: {scales}" if options["normalisation"] == "range" else "none",
