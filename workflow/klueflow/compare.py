@@ -4,7 +4,7 @@ from pathlib import Path
 
 from klueflow.errors import InputError, KlueflowError
 from klueflow.files import Record
-from klueflow.statistics.bootstrap import rounded
+from klueflow.statistics.bootstrap import paired_test
 from klueflow.statistics.systems import MIN_UNITS, System, estimate
 from klueflow.validation.reading import PLAIN, ReadOptions
 from klueflow.verdicts import judged
@@ -26,25 +26,19 @@ def compare_files(
     predictions_encoding: str | None = None,
 ) -> Record:
     from klueflow.score_files import read_any_predictions, read_gold
-    from klueflow.scoring.predictions import score_predictions
+    from klueflow.scoring.predictions import checked_lines
     from klueflow.scoring.scorer import load_scorer
 
     rows, labels = read_gold(task, gold, options)
     systems = []
     for path in (a, b):
         lines = read_any_predictions(task, path, predictions_encoding or options.encoding)
-        # For its refusal of missing, repeated and unknown ids.
-        score_predictions(task, rows, lines, str(path), labels)
-        by_id = {line["id"]: line for line in map(load_scorer(task, labels).respelled, lines)}
+        by_id = checked_lines(load_scorer(task, labels), rows, lines, str(path))
         systems.append(System(task, rows, [by_id], list(labels)))
     if len(set(systems[0].units)) < MIN_UNITS:
         raise InputError(f"{gold}: an interval needs at least {MIN_UNITS} independent examples")
     of_a, of_b = estimate(systems)
-    tests = {
-        name: {"a": rounded(of_a[name].value), "b": rounded(of_b[name].value)}
-        | (of_b[name] - of_a[name]).test()
-        for name in of_a
-    }
+    tests = {name: paired_test(of_a[name], of_b[name]) for name in of_a}
     return _reply(tests, len(rows), [ONE_SEED])
 
 

@@ -14,7 +14,7 @@ from klueflow.files import Record, md5
 from klueflow.lineage.artifacts import Artifacts
 from klueflow.lineage.snapshot import Run, Snapshot
 from klueflow.scoring.scorer import load_scorer
-from klueflow.statistics.systems import System
+from klueflow.statistics.systems import System, read_lines_by_id
 from klueflow.tables import read_facts, read_table
 
 
@@ -75,7 +75,7 @@ class Contents:
         return dict(self._load(folder, f"{split}.parquet", _parse_features))
 
     def predictions(self, run: Run, split: str) -> dict[str, Record]:
-        return dict(self._load(run.path("predictions"), f"{split}.jsonl", _parse_predictions))
+        return dict(self._load(run.path("predictions"), f"{split}.jsonl", read_lines_by_id))
 
     def system(self, pair: Run, split: str) -> System:
         folder, table = f"results/gold/{pair.task}/{pair.model}", f"{split}.parquet"
@@ -94,10 +94,6 @@ class Contents:
         return {
             r["id"]: scorer.is_right(r, lines[r["id"]]) for r in rows if only in (None, r["id"])
         }
-
-
-def _parse_predictions(path: Path) -> dict[str, Record]:
-    return {line["id"]: line for line in map(json.loads, path.read_bytes().splitlines())}
 
 
 def _parse_features(path: Path) -> dict[str, Record]:

@@ -5,16 +5,9 @@ import numpy as np
 from klueflow.errors import KlueflowError
 from klueflow.files import Record
 from klueflow.lineage.contents import Contents
-from klueflow.lineage.snapshot import Cell, Run
-from klueflow.statistics.bootstrap import RESAMPLES, rounded
-from klueflow.statistics.systems import (
-    MIN_UNITS,
-    System,
-    common_ids,
-    estimate,
-    estimate_slice,
-    reproduces,
-)
+from klueflow.lineage.snapshot import Run
+from klueflow.statistics.bootstrap import RESAMPLES, paired_test
+from klueflow.statistics.systems import MIN_UNITS, common_ids, estimate, estimate_slice
 
 
 class Paired:
@@ -35,28 +28,16 @@ class Paired:
     def _scope(self) -> Record:
         return {"n": len(self.ids), "rows": "all" if self.whole else "common"}
 
-    def _reproduced(self, system: System, contents: Contents, pair: Run) -> set[str]:
-        """A metric whose code was edited is not the one that the installed tally computes."""
-        runs = zip(contents.snapshot.runs(pair), system.tallies, strict=True)
-        sides = [(contents.snapshot.seed_scores(run), tally.point()) for run, tally in runs]
-        return {
-            metric
-            for metric in sides[0][1]
-            if all(
-                reproduces(point[metric], scores.get(Cell(self.split, metric)))
-                for scores, point in sides
-            )
-        }
+    def _recorded(self, contents: Contents, pair: Run) -> list[Record]:
+        by_seed = map(contents.snapshot.seed_scores, contents.snapshot.runs(pair))
+        return [{c.metric: v for c, v in s.items() if c.eval_set == self.split} for s in by_seed]
 
     def metrics(self, resamples: int = RESAMPLES) -> dict[str, Record]:
         a, b = estimate(self.systems, resamples)
-        trusted = [
-            self._reproduced(s, *side) for s, side in zip(self.originals, self.sides, strict=True)
-        ]
+        sides = zip(self.originals, self.sides, strict=True)
+        trusted = [system.reproduced_metrics(self._recorded(*side)) for system, side in sides]
         return {
-            name: {"a": rounded(a[name].value), "b": rounded(b[name].value)}
-            | (b[name] - a[name]).test()
-            | self._scope()
+            name: paired_test(a[name], b[name]) | self._scope()
             for name in a
             if all(name in names for names in trusted)
         }
@@ -69,5 +50,9 @@ class Paired:
         if not (rows := [number for number, own in enumerate(self.ids) if own in members]):
             return None
         a, b = estimate_slice(self.systems, name, np.array(rows))
-        values = {"metric": first.slice_metric(name), "a": rounded(a.value), "b": rounded(b.value)}
-        return values | (b - a).test() | self._scope() | {"n": len(rows)}
+        return {
+            "metric": first.slice_metric(name),
+            **paired_test(a, b),
+            **self._scope(),
+            "n": len(rows),
+        }

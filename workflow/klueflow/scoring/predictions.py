@@ -7,7 +7,7 @@ from pathlib import Path
 from klueflow.errors import InputError, name_some
 from klueflow.files import Record
 from klueflow.hangul import composed, has_decomposed
-from klueflow.scoring.scorer import Score, load_scorer
+from klueflow.scoring.scorer import Score, Scorer, load_scorer
 from klueflow.user_files import read_json_lines
 
 FAULTS_SHOWN = 20
@@ -31,8 +31,15 @@ def read_predictions(path: Path, encoding: str = "utf-8") -> list[Record]:
 def score_predictions(
     task: str, gold: list[Record], lines: list[Record], origin: str, labels: Sequence[str] = ()
 ) -> Score:
-    """Scores all of the gold rows, or refuses: a score on some of them would pass for the whole."""
     scorer = load_scorer(task, labels)
+    by_id = checked_lines(scorer, gold, lines, origin)
+    return scorer.score(gold, [by_id[row["id"]] for row in gold])
+
+
+def checked_lines(
+    scorer: Scorer, gold: list[Record], lines: list[Record], origin: str
+) -> dict[str, Record]:
+    """A line for every gold row, or a refusal: a score on some would pass for the whole."""
     lines = list(map(scorer.respelled, lines))
     rows = {row["id"]: row for row in gold}
     counts = Counter(line["id"] for line in lines)
@@ -54,5 +61,4 @@ def score_predictions(
         problems.append(f"and {len(faults) - FAULTS_SHOWN} more malformed predictions")
     if problems:
         raise InputError("\n  ".join([f"{origin} cannot be scored:", *problems]))
-    by_id = {line["id"]: line for line in lines}
-    return scorer.score(gold, [by_id[name] for name in rows])
+    return {line["id"]: line for line in lines}

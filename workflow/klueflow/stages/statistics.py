@@ -17,7 +17,7 @@ from klueflow.statistics.systems import (
     common_ids,
     estimate,
     estimate_slice,
-    reproduces,
+    read_lines_by_id,
 )
 from klueflow.tables import read_facts, read_table
 
@@ -44,14 +44,17 @@ def run(
             system = systems[model] = System(
                 task,
                 read_table(table),
-                [_lines(predictions / model / str(seed) / f"{name}.jsonl") for seed in seeds],
+                [
+                    read_lines_by_id(predictions / model / str(seed) / f"{name}.jsonl")
+                    for seed in seeds
+                ],
                 facts["labels"],
                 _features(aligned / model / "eval" / table.name),
             )
             recorded = [
                 read_document(scores / model / str(seed) / f"{name}.json") for seed in seeds
             ]
-            trusted[model] = _reproduced(system, recorded)
+            trusted[model] = system.reproduced_metrics(recorded)
             details = {"model": model, "eval_set": name, "private": facts["private"]}
             found["details"].append(
                 details | _details(system, seeds, trusted[model], facts["private"])
@@ -81,19 +84,8 @@ def run(
     write_document(out, found)
 
 
-def _lines(path: Path) -> dict[str, Record]:
-    return {line["id"]: line for line in map(json.loads, path.read_bytes().splitlines())}
-
-
 def _features(path: Path) -> dict[str, Record]:
     return {f["id"]: f for f in pq.ParquetFile(path).read(["id", "cut", "unknown"]).to_pylist()}
-
-
-def _reproduced(system: System, recorded: list[Record]) -> list[str]:
-    """After an edit to metrics.py alone, a metric gets no interval rather than another's."""
-    points = [tally.point() for tally in system.tallies]
-    pairs = list(zip(points, recorded, strict=True))
-    return [m for m in points[0] if all(m in r and reproduces(p[m], r[m]) for p, r in pairs)]
 
 
 def _details(system: System, seeds: list[int], trusted: list[str], private: bool) -> Record:

@@ -102,6 +102,11 @@ class Estimate:
         return found | _percentiles(draws) | {"p_value": p_value}
 
 
+def paired_test(a: Estimate, b: Estimate) -> Record:
+    """Both values, and the test of B minus A."""
+    return {"a": rounded(a.value), "b": rounded(b.value)} | (b - a).test()
+
+
 def _percentiles(draws: np.ndarray) -> Record:
     low, high = np.quantile(draws, [ALPHA / 2, 1 - ALPHA / 2])
     return {"ci_low": rounded(low), "ci_high": rounded(high)}

@@ -1,7 +1,9 @@
 """A system's predictions on one set, for each of its seeds, and what can be estimated from them."""
 
+import json
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -62,6 +64,15 @@ class System:
     def slice_metric(self, name: str) -> str:
         return RIGHT if name.startswith("label:") else self.spec.main_metric
 
+    def reproduced_metrics(self, recorded: list[Record]) -> list[str]:
+        """Those whose tallies give each seed's recorded score.
+
+        After an edit to metrics.py alone, a metric gets no interval rather than another's.
+        """
+        points = [tally.point() for tally in self.tallies]
+        pairs = list(zip(points, recorded, strict=True))
+        return [m for m in points[0] if all(m in r and _reproduces(p[m], r[m]) for p, r in pairs)]
+
     def collapsed_seeds(self) -> list[int]:
         """The places of seeds that always gave one answer, or scored under half of the best."""
         scores = np.array([tally.point()[self.spec.main_metric] for tally in self.tallies])
@@ -107,6 +118,10 @@ def common_ids(a: System, b: System) -> list[str]:
     return [name for name, own in content(a).items() if theirs.get(name) == own]
 
 
-def reproduces(value: float, recorded: float | None) -> bool:
-    """Whether a tally gave the score that the scorer did. If not, its interval is for another."""
+def read_lines_by_id(path: Path) -> dict[str, Record]:
+    """Predictions that the pipeline wrote itself, and so needs no checks on."""
+    return {line["id"]: line for line in map(json.loads, path.read_bytes().splitlines())}
+
+
+def _reproduces(value: float, recorded: float | None) -> bool:
     return not np.isfinite(value) if recorded is None else abs(value - recorded) < 1e-6

@@ -12,12 +12,8 @@ from klueflow.statistics.tally import (
     f1_of_classes,
     mean_of_defined,
 )
-from klueflow.tasks.ner.metrics import OFFICIAL_PADDING
+from klueflow.tasks.ner.metrics import OFFICIAL_PADDING, without_spaces
 from klueflow.tasks.ner.spec import entities
-
-
-def without_spaces(row: Record, tags: list[str]) -> list[str]:
-    return [tag for character, tag in zip(row["text"], tags, strict=True) if character != " "]
 
 
 def entity_pairs(row: Record, line: Record) -> list[tuple[str | None, str | None]]:

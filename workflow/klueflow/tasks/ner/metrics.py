@@ -10,6 +10,10 @@ from klueflow.tasks.ner.spec import entities
 OFFICIAL_PADDING = ["O", "O"]
 
 
+def without_spaces(row: Record, tags: list[str]) -> list[str]:
+    return [tag for character, tag in zip(row["text"], tags, strict=True) if character != " "]
+
+
 def entity_macro_f1(gold: list[str], predicted: list[str]) -> float | None:
     in_gold, in_predicted = entities(gold), entities(predicted)
     right, wanted, given = (
@@ -30,9 +34,8 @@ class NerScorer(Scorer):
         gold: list[str] = []
         predicted: list[str] = []
         for row, line in zip(rows, lines, strict=True):
-            scored = [i for i, character in enumerate(row["text"]) if character != " "]
-            gold += [row["tags"][i] for i in scored] + OFFICIAL_PADDING
-            predicted += [line["prediction"][i] for i in scored] + OFFICIAL_PADDING
+            gold += without_spaces(row, row["tags"]) + OFFICIAL_PADDING
+            predicted += without_spaces(row, line["prediction"]) + OFFICIAL_PADDING
         by_tag = f1_by_class(gold, predicted)
         metrics = {
             "entity_macro_f1": entity_macro_f1(gold, predicted),
@@ -46,8 +49,7 @@ class NerScorer(Scorer):
 
     def is_right(self, row: Record, line: Record) -> bool:
         gold, predicted = (
-            entities([tag for c, tag in zip(row["text"], tags, strict=True) if c != " "])
-            for tags in (row["tags"], line["prediction"])
+            entities(without_spaces(row, tags)) for tags in (row["tags"], line["prediction"])
         )
         return gold == predicted
 
