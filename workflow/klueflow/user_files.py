@@ -58,6 +58,17 @@ def read_user_text(path: Path, encoding: str | None = None, limit: int = MAX_BYT
         raise InputError(f"{path}: {error.strerror}") from None
 
 
+def user_lines(path: Path, encoding: str) -> Iterator[str]:
+    """For a file of any size. Line endings and a BOM are left in."""
+    try:
+        with path.open(encoding=encoding, newline="") as stream:
+            yield from stream
+    except (UnicodeError, LookupError, OSError) as error:
+        # A stream does not know the place in the file, which reading it whole will name.
+        read_user_text(path, encoding)
+        raise InputError(f"{path}: {error}") from None
+
+
 def undecodable(path: Path, encoding: str | None, error: UnicodeError) -> InputError:
     place = f"byte {error.start}" if isinstance(error, UnicodeDecodeError) else error
     advice = OTHER_ENCODINGS if encoding else "Save it as UTF-8."

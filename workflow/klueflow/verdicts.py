@@ -18,21 +18,24 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
     return adjusted
 
 
-def verdict(metric: str, difference: float | None, p_value: float | None) -> str:
+def verdict(
+    metric: str, difference: float | None, p_value: float | None, task: str | None = None
+) -> str:
     """Of the second system against the first."""
     if difference is None or p_value is None:
         return "undefined"
     if p_value >= ALPHA:
         return INDISTINGUISHABLE
-    if not direction(metric):
+    if not direction(metric, task):
         return "higher" if difference > 0 else "lower"
-    return "better" if difference * direction(metric) > 0 else "worse"
+    return "better" if difference * direction(metric, task) > 0 else "worse"
 
 
 def judged(tests: Sequence[Record]) -> list[Record]:
     """A table of tests, each with its `metric`, after Holm's correction across all of them."""
     corrected = holm([test["p_value"] for test in tests])
     return [
-        test | {"p_holm": p, "verdict": verdict(test["metric"], test["difference"], p)}
+        test
+        | {"p_holm": p, "verdict": verdict(test["metric"], test["difference"], p, test.get("task"))}
         for test, p in zip(tests, corrected, strict=True)
     ]

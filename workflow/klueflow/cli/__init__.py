@@ -4,9 +4,15 @@ import argparse
 import json
 import sys
 from collections.abc import Sequence
+from types import ModuleType
 
 from klueflow.cli import (
+    bertscore,
+    bertscore_bands,
+    bertscore_heatmap,
+    bertscore_layers,
     compare,
+    facts,
     gate,
     history,
     import_,
@@ -34,6 +40,11 @@ COMMANDS = {
     "why": why,
     "history": history,
     "verify": verify,
+    "bertscore": bertscore,
+    "bertscore-bands": bertscore_bands,
+    "bertscore-heatmap": bertscore_heatmap,
+    "bertscore-layers": bertscore_layers,
+    "facts": facts,
 }
 
 
@@ -41,18 +52,28 @@ def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="klueflow", description="Reproducible Korean language-understanding scores."
     )
-    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, module in COMMANDS.items():
+    _add_commands(parser, COMMANDS, "command")
+    return parser
+
+
+def _add_commands(
+    parser: argparse.ArgumentParser, modules: dict[str, ModuleType], key: str
+) -> None:
+    commands = parser.add_subparsers(dest=key, required=True, metavar="COMMAND")
+    for name, module in modules.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        if hasattr(module, "COMMANDS"):
+            _add_commands(command, module.COMMANDS, "subcommand")
+            continue
         module.add_arguments(command)
         command.add_argument("--json", action="store_true", help="print one JSON object")
-    return parser
+        command.set_defaults(run=module.run)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     options = build_parser().parse_args(arguments)
     try:
-        reply = COMMANDS[options.command].run(options)
+        reply = options.run(options)
     except (KlueflowError, OSError) as error:
         message = str(error)
         if isinstance(error, OSError) and error.filename:

@@ -22,6 +22,12 @@ WEIGHT_FILES: Choices = (
     ("model.safetensors.index.json", "model-*-of-*.safetensors", "config.json"),
     ("pytorch_model.bin", "config.json"),
 )
+# What a language model's tokenizer and decoding read besides. Each file is optional.
+CHAT_FILES: Choices = (
+    ("chat_template.jinja",),
+    ("special_tokens_map.json",),
+    ("generation_config.json",),
+)
 
 
 def matching(folder: Path, patterns: Sequence[str]) -> list[str]:
@@ -34,8 +40,8 @@ def needed_files(folder: Path, choices: Choices) -> list[str]:
     return next(filter(None, (matching(folder, patterns) for patterns in choices)), [])
 
 
-def fetch(source: Record, choices: Choices, target: Path, what: str) -> list[str]:
-    """Copies the needed files into `target`, and returns their names."""
+def locate(source: Record, choices: Choices, what: str) -> tuple[Path, list[str]]:
+    """The folder that has the needed files, after a download if need be, and their names."""
     if source["revision"] is None:
         folder = Path(source["source"])
         names = needed_files(folder, choices)
@@ -44,6 +50,12 @@ def fetch(source: Record, choices: Choices, target: Path, what: str) -> list[str
     if not names:
         wanted = ", ".join(patterns[0] for patterns in choices)
         raise InputError(f"{source['source']} has no {what}: expected one of {wanted}")
+    return folder, names
+
+
+def fetch(source: Record, choices: Choices, target: Path, what: str) -> list[str]:
+    """Copies the needed files into `target`, and returns their names."""
+    folder, names = locate(source, choices, what)
     for name in names:
         copy_checked(folder / name, target / name, source.get("files", {}).get(name))
     return names
@@ -51,14 +63,14 @@ def fetch(source: Record, choices: Choices, target: Path, what: str) -> list[str
 
 def _from_hub(repository: str, commit: str, choices: Choices) -> tuple[Path, list[str]]:
     from huggingface_hub import snapshot_download
-    from huggingface_hub.errors import HfHubHTTPError
+    from huggingface_hub.errors import HfHubHTTPError, HFValidationError
 
     for patterns in choices:
         try:
             folder = Path(
                 snapshot_download(repository, revision=commit, allow_patterns=[*patterns])
             )
-        except (HfHubHTTPError, OSError) as error:
+        except (HfHubHTTPError, HFValidationError, OSError) as error:
             raise InputError(f"could not fetch {repository} at {commit}: {error}") from None
         if names := matching(folder, patterns):
             break

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -19,13 +19,9 @@ QUOTES_ADVICE = (
 )
 
 
-def read_delimited(
-    path: Path, columns: Columns, encoding: str, quoted: bool | None
-) -> Iterator[Record]:
-    text = read_user_text(path, encoding)
-    check_row_count(path, text.count("\n"))
+def find_header(path: Path, top: list[str], columns: Columns) -> tuple[int, str, list[str]]:
+    """From the first lines: how many lie above the header, the delimiter, and the header."""
     csv.field_size_limit(MAX_BYTES)
-    top = list(islice(io.StringIO(text), HEADER_WITHIN_ROWS))
     candidates = [
         (above, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
         for above, line in enumerate(top)
@@ -33,31 +29,42 @@ def read_delimited(
     ]
     if not (found := next((c for c in candidates if columns.is_header(c[2])), None)):
         raise columns.no_header(path, (cells for _, _, cells in candidates))
-    above, delimiter, header = found
+    return found
+
+
+def too_many_cells(line: int, width: int, delimiter: str) -> str:
+    return (
+        f"line {line} has more cells than the header's {width}. "
+        f"Text that holds {delimiter!r} needs quotes around it."
+    )
+
+
+def read_delimited(
+    path: Path, columns: Columns, encoding: str, quoted: bool | None
+) -> Iterator[Record]:
+    text = read_user_text(path, encoding)
+    check_row_count(path, text.count("\n"))
+    top = list(islice(io.StringIO(text), HEADER_WITHIN_ROWS))
+    above, delimiter, header = find_header(path, top, columns)
     table = text[sum(map(len, top[:above])) :]
     if quoted is None:
-        quoted = delimiter != "\t" or _tabs_are_quoted(path, table, above)
+        quoted = delimiter != "\t" or tabs_are_quoted(path, table, above)
 
     width = max(i for i, name in enumerate(header, 1) if name.strip())
     positions = columns.positions(path, header)
-    for line, row in islice(_rows(path, table, delimiter, quoted, above), 1, None):
+    for line, row in islice(rows_in(path, io.StringIO(table), delimiter, quoted, above), 1, None):
         cells = {i: cell.strip() for i, cell in enumerate(row) if cell.strip()}
         if not cells:
             continue
-        faults = []
-        if max(cells) >= width:
-            faults.append(
-                f"line {line} has more cells than the header's {width}. "
-                f"Text that holds {delimiter!r} needs quotes around it."
-            )
+        faults = [too_many_cells(line, width, delimiter)] if max(cells) >= width else []
         yield {field: cells.get(i) for field, i in positions.items()} | {LINE: line, FAULTS: faults}
 
 
-def _rows(
-    path: Path, table: str, delimiter: str, quoted: bool, above: int
+def rows_in(
+    path: Path, lines: Iterable[str], delimiter: str, quoted: bool, above: int
 ) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(
-        io.StringIO(table),
+        lines,
         delimiter=delimiter,
         quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
         skipinitialspace=True,
@@ -74,7 +81,7 @@ def _rows(
         ) from None
 
 
-def _tabs_are_quoted(path: Path, table: str, above: int) -> bool:
+def tabs_are_quoted(path: Path, table: str, above: int) -> bool:
     """Spreadsheets quote TSV cells and scripts do not, while headlines often start with a quote."""
     first_wrapped, escaped = None, table.startswith('"')
     for cell in TAB_CELL.finditer(table):

@@ -95,7 +95,7 @@ def _details(system: System, seeds: list[int], trusted: list[str], private: bool
         if private and name.startswith("source:"):
             continue
         metric = system.slice_metric(name)
-        if metric in trusted or metric != system.spec.main_metric:
+        if metric in trusted or metric != system.main_metric:
             (found,) = estimate_slice([system], name, rows)
             enough = len({system.units[row] for row in rows}) >= MIN_UNITS
             interval = (

@@ -36,9 +36,12 @@ class Analysis(ABC):
         """The slices that are particular to the task."""
         return [("label", row["label"])]
 
+    def is_right(self, row: Record, line: Record) -> bool:
+        return self.scorer.is_right(row, line)
+
     def credit(self, row: Record, line: Record) -> float:
         """From 0 to 1, with a part for a prediction that is partly right."""
-        return float(self.scorer.is_right(row, line))
+        return float(self.is_right(row, line))
 
     def confusions(self, row: Record, line: Record) -> Iterable[tuple[str, str]]:
         """(gold, predicted) for the confusion matrix."""

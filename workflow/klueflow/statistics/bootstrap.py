@@ -1,5 +1,6 @@
 """Seeded bootstrap intervals and paired tests, over the choice of examples and of seeds."""
 
+import math
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,7 @@ from klueflow.verdicts import ALPHA
 
 RESAMPLES = 10_000
 NOISE_SEED = 2**32
+LOWEST_P = 1e-6
 # Weights in memory at once.
 CHUNK_CELLS = 2_000_000
 
@@ -98,8 +100,13 @@ class Estimate:
         if (draws := self._defined()) is None:
             return found | {"p_value": None}
         beyond = min(np.sum(draws <= 1e-9), np.sum(draws >= -1e-9))
-        p_value = rounded(min(2 * (beyond + 1) / (len(draws) + 1), 1))
-        return found | _percentiles(draws) | {"p_value": p_value}
+        p_value = min(2 * (beyond + 1) / (len(draws) + 1), 1)
+        if not beyond and not self.spreads:
+            # The draws cannot show less, and Holm's correction across 250 tests would then call
+            # nothing different. A normal tail stands in, but not for the heavy one of seeds.
+            tail = math.erfc(abs(draws.mean()) / (math.sqrt(2) * max(draws.std(), 1e-12)))
+            p_value = max(min(p_value, tail), LOWEST_P)
+        return found | _percentiles(draws) | {"p_value": rounded(p_value)}
 
 
 def paired_test(a: Estimate, b: Estimate) -> Record:

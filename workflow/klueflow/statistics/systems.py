@@ -1,7 +1,7 @@
 """A system's predictions on one set, for each of its seeds, and what can be estimated from them."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -31,7 +31,8 @@ class System:
     features: dict[str, Record] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.analysis, self.spec = load_analysis(self.task, self.labels), load_spec(self.task)
+        self.analysis, spec = load_analysis(self.task, self.labels), load_spec(self.task)
+        self.main_metric, self.group_by = spec.main_metric, spec.group_by
 
     @cached_property
     def lines(self) -> list[list[Record]]:
@@ -44,12 +45,12 @@ class System:
     @cached_property
     def right(self) -> np.ndarray:
         """Seed by row."""
-        is_right = self.analysis.scorer.is_right
+        is_right = self.analysis.is_right
         return np.array([list(map(is_right, self.rows, lines)) for lines in self.lines])
 
     @cached_property
     def units(self) -> list[str]:
-        return [row[self.spec.group_by] for row in self.rows]
+        return [row[self.group_by] for row in self.rows]
 
     @cached_property
     def slices(self) -> dict[str, np.ndarray]:
@@ -57,12 +58,17 @@ class System:
 
     def on_rows(self, ids: list[str]) -> "System":
         by_id = {row["id"]: row for row in self.rows}
-        return System(
-            self.task, [by_id[name] for name in ids], self.seeds, self.labels, self.features
-        )
+        return replace(self, rows=[by_id[name] for name in ids])
+
+    def points(self) -> list[dict[str, float | None]]:
+        """Each seed's metrics, with None for an undefined one."""
+        return [
+            {name: value if np.isfinite(value) else None for name, value in tally.point().items()}
+            for tally in self.tallies
+        ]
 
     def slice_metric(self, name: str) -> str:
-        return RIGHT if name.startswith("label:") else self.spec.main_metric
+        return RIGHT if name.startswith("label:") else self.main_metric
 
     def reproduced_metrics(self, recorded: list[Record]) -> list[str]:
         """Those whose tallies give each seed's recorded score.
@@ -75,7 +81,7 @@ class System:
 
     def collapsed_seeds(self) -> list[int]:
         """The places of seeds that always gave one answer, or scored under half of the best."""
-        scores = np.array([tally.point()[self.spec.main_metric] for tally in self.tallies])
+        scores = np.array([tally.point()[self.main_metric] for tally in self.tallies])
         best = max(scores[np.isfinite(scores)], default=0)
         varied = len({str(self.analysis.drawn_gold(row)) for row in self.rows}) > 1
 

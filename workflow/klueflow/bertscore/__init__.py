@@ -1,0 +1,1 @@
+"""BERTScore (Zhang et al., 2020) for rewritten Korean text."""

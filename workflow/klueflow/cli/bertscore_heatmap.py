@@ -1,0 +1,27 @@
+"""Draw the token similarities behind one pair's BERTScore."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from klueflow.bertscore.options import F1, SIGNATURE
+from klueflow.cli.bertscore_options import add_encoder_arguments, scoring_options
+from klueflow.cli.reply import Reply
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("reference", metavar="REFERENCE")
+    parser.add_argument("candidate", metavar="CANDIDATE")
+    parser.add_argument("--plot", type=Path, required=True, metavar="PAGE", help="an HTML file")
+    add_encoder_arguments(parser)
+
+
+def run(options: Namespace) -> Reply:
+    from klueflow.page.figures import check_page_name, heat_map, write_page
+
+    check_page_name(options.plot)
+    from klueflow.bertscore.heat_map import token_similarities
+
+    found = token_similarities(options.reference, options.candidate, scoring_options(options))
+    title = f"F1 {found[F1]:.4f}; {found[SIGNATURE]}"
+    write_page(options.plot, heat_map(found), title)
+    return Reply(f"{title}\nWrote {options.plot}.", found)

@@ -1,0 +1,34 @@
+"""Correlate each layer's BERTScore with the human scores of KLUE-STS or KorSTS."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from klueflow.cli.bertscore_options import add_encoder_arguments, scoring_options
+from klueflow.cli.reading import add_reading_arguments, read_options
+from klueflow.cli.reply import Reply
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, metavar="FILE")
+    parser.add_argument("--idf", action="store_true", help="weigh tokens by rarity in sentence1")
+    parser.add_argument("--plot", type=Path, metavar="PAGE", help="write the curves as HTML")
+    add_encoder_arguments(parser, with_layer=False)
+    add_reading_arguments(parser)
+
+
+def run(options: Namespace) -> Reply:
+    from tabulate import tabulate
+
+    from klueflow.bertscore.layers import search_layers
+    from klueflow.page.figures import check_page_name, layer_curves, write_page
+
+    check_page_name(options.plot)
+    found = search_layers(options.file, scoring_options(options), read_options(options))
+    if options.plot:
+        write_page(options.plot, layer_curves(found), found["signature"])
+    lines = [
+        tabulate(found["layers"], "keys", floatfmt=".2f", missingval="undefined"),
+        f"\nBest layer by Pearson's r: {found['best_layer']}.",
+        f"{found['n']} pairs, {found['n_cut']} cut; {found['signature']}",
+    ]
+    return Reply("\n".join(lines), found)

@@ -1,0 +1,63 @@
+"""The options that the bertscore commands share."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from dataclasses import fields
+from pathlib import Path
+
+from klueflow.bertscore.options import KCBERT, KCBERT_LAYER, Options
+from klueflow.cli.reading import pair
+from klueflow.errors import InputError
+
+
+def add_encoder_arguments(parser: ArgumentParser, with_layer: bool = True) -> None:
+    group = parser.add_argument_group("the encoder")
+    group.add_argument("--model", default=KCBERT, help=f"a Hub id or a folder (default: {KCBERT})")
+    group.add_argument("--revision", help="default: main")
+    if with_layer:
+        group.add_argument(
+            "--layer", type=int, default=KCBERT_LAYER, metavar="N", help="default: 4"
+        )
+    group.add_argument(
+        "--max-length", type=int, metavar="TOKENS", help="default: all that it takes"
+    )
+    group.add_argument("--threads", type=int, metavar="N", help="default: every core")
+
+
+def scoring_options(given: Namespace) -> Options:
+    return Options(**{f.name: getattr(given, f.name) for f in fields(Options) if f.name in given})
+
+
+def _band(text: str) -> tuple[str, float]:
+    name, lowest = pair(text)
+    try:
+        return name, float(lowest)
+    except ValueError:
+        raise ArgumentTypeError(f"{lowest!r} is not a number") from None
+
+
+def add_overview_arguments(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("the overview")
+    group.add_argument(
+        "--band",
+        type=_band,
+        metavar="NAME=F1",
+        help="a band and its lowest F1; one starts at 0",
+        action="append",
+        default=[],
+    )
+    group.add_argument(
+        "--by",
+        metavar="FIELD",
+        action="append",
+        default=[],
+        help="the mean for each value of a field",
+    )
+    group.add_argument("--plot", type=Path, metavar="PAGE", help="write the histogram as HTML")
+    group.add_argument("--encoding", default="utf-8", help="such as cp949 or utf-16")
+    group.add_argument("--quoted", choices=["true", "false"], help="whether quotes only wrap cells")
+
+
+def given_bands(given: Namespace) -> dict[str, float]:
+    if len(bands := dict(given.band)) < len(given.band):
+        raise InputError("two bands have the same name")
+    return bands

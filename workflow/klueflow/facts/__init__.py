@@ -1,0 +1,1 @@
+"""Fact extraction: what a system finds, and what it invents where there is nothing."""

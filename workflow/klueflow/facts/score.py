@@ -1,0 +1,62 @@
+"""Scores and ranks extractors. Gold and predictions are files, or lists of their objects."""
+
+from collections.abc import Mapping
+
+from klueflow.directions import value_range
+from klueflow.errors import InputError
+from klueflow.facts.lines import Source
+from klueflow.facts.metrics import total_counts, warnings
+from klueflow.facts.notes import is_pair_given, read_notes
+from klueflow.facts.policies import POLICIES, Policy
+from klueflow.facts.predictions import read_answers
+from klueflow.facts.ranking import rank
+from klueflow.facts.rules import EXACT, Rules
+from klueflow.facts.system import fact_system
+from klueflow.files import Record
+from klueflow.generated import PAIR_GIVEN_NOTE, PIN_NOTES
+from klueflow.statistics.systems import MIN_UNITS, System, estimate
+
+
+def score_facts(
+    gold: Source, predictions: Source, rules: Rules = EXACT, encoding: str = "utf-8"
+) -> Record:
+    """Rates run from 0 to 100. One with nothing to count is None, and a note says why."""
+    notes = read_notes(gold, encoding)
+    system = _system(notes, predictions, rules, encoding)
+    found = estimate([system])[0] if len(set(system.units)) >= MIN_UNITS else {}
+    intervals = {name: own.interval(*value_range(name)) for name, own in found.items()}
+    return _scored(system) | {"intervals": intervals} | _corpus(notes, rules)
+
+
+def rank_facts(
+    gold: Source,
+    predictions: Mapping[str, Source],
+    rules: Rules = EXACT,
+    policies: Mapping[str, Policy] = POLICIES,
+    encoding: str = "utf-8",
+) -> Record:
+    if not predictions:
+        raise InputError("there is no system to rank")
+    notes = read_notes(gold, encoding)
+    systems = {name: _system(notes, own, rules, encoding) for name, own in predictions.items()}
+    return {
+        "systems": [{"system": name} | _scored(system) for name, system in systems.items()],
+        "rankings": rank(systems, policies),
+        **_corpus(notes, rules),
+    }
+
+
+def _system(notes: list[Record], predictions: Source, rules: Rules, encoding: str) -> System:
+    answers = read_answers(predictions, [note["id"] for note in notes], encoding)
+    return fact_system(notes, [answers], rules)
+
+
+def _corpus(notes: list[Record], rules: Rules) -> Record:
+    return {"n": len(notes), "pair_given": is_pair_given(notes), "matching": rules.describe()}
+
+
+def _scored(system: System) -> Record:
+    counts, pins = total_counts(system.tallies[0]), {x.get("pinned") for x in system.lines[0]}
+    notes = warnings(counts) + [note for pin, note in PIN_NOTES.items() if pin in pins]
+    notes += [PAIR_GIVEN_NOTE] if is_pair_given(system.rows) else []
+    return {"metrics": system.points()[0], "counts": counts, "notes": notes}
