@@ -13,6 +13,8 @@ wildcard_constraints:
     task="[^/]+",
     model="[^/]+",
     seed="[0-9]+",
+    key="[^/]+",
+    notes="[^/]+",
 
 
 rule all:
@@ -23,6 +25,7 @@ rule all:
 
 include: "workflow/rules/data.smk"
 include: "workflow/rules/models.smk"
+include: "workflow/rules/generated.smk"
 include: "workflow/rules/scores.smk"
 
 

@@ -1,5 +1,8 @@
 # The only statement of what depends on what: the Snakemake rules read it too.
 # A stage lists the code that it runs and no more. An output with no suffix is a folder.
+vars:
+  # What params.yaml may leave out.
+  - {tasks: {}, models: {}, bertscore: {}, facts: {notes: {}, systems: {}, re_models: {}}}
 stages:
   settings:
     cmd: python3 workflow/run.py settings params=params.yaml out=results/settings
@@ -376,6 +379,7 @@ stages:
       aligned=results/aligned/${item.task}
       predictions=results/predictions/${item.task}
       scores=results/scores/${item.task}
+      curves=results/curves/${item.task}
       out=results/metrics/statistics/${item.task}.json
       examples=results/examples/${item.task}
     deps:
@@ -384,6 +388,7 @@ stages:
       - results/aligned/${item.task}
       - results/predictions/${item.task}
       - results/scores/${item.task}
+      - results/curves/${item.task}
       - workflow/klueflow/stages/statistics.py
       - workflow/klueflow/files.py
       - workflow/klueflow/tables.py
@@ -401,6 +406,231 @@ stages:
       - results/examples/${item.task}
     metrics:
       - results/metrics/statistics/${item.task}.json: {cache: false}
+
+  bertscore:
+    foreach: ${bertscore}
+    do:
+      cmd: >-
+        python3 workflow/run.py bertscore
+        settings=results/settings/bertscore/${key}.json
+        out=results/bertscore/${key}
+        manifest=results/manifests/bertscore/${key}.json
+      deps:
+        - results/settings/bertscore/${key}.json
+        - workflow/klueflow/stages/bertscore.py
+        - workflow/klueflow/files.py
+        - workflow/klueflow/hangul.py
+        - workflow/klueflow/names.py
+        - workflow/klueflow/user_files.py
+        - workflow/klueflow/vocabularies.py
+        - workflow/klueflow/whole_files.py
+        - workflow/klueflow/bertscore/encoder.py
+        - workflow/klueflow/bertscore/matching.py
+        - workflow/klueflow/bertscore/options.py
+        - workflow/klueflow/bertscore/pairs.py
+        - workflow/klueflow/bertscore/records.py
+        - workflow/klueflow/bertscore/score.py
+        - workflow/klueflow/bertscore/scorer.py
+        - workflow/klueflow/sources/effective_tokenizer.py
+        - workflow/klueflow/sources/in_place.py
+        - workflow/klueflow/sources/local.py
+        - workflow/klueflow/sources/pretrained.py
+        - workflow/klueflow/sources/tokenizer_options.py
+        - workflow/klueflow/spreadsheets
+        - workflow/klueflow/training/batching.py
+        - workflow/klueflow/training/loading.py
+        - workflow/klueflow/training/onednn.py
+        - workflow/klueflow/training/runtime.py
+      outs:
+        - results/bertscore/${key}
+      metrics:
+        - results/manifests/bertscore/${key}.json: {cache: false}
+
+  bertscore_score:
+    foreach: ${bertscore}
+    do:
+      cmd: >-
+        python3 workflow/run.py bertscore_score
+        settings=results/settings/bertscore_score/${key}.json
+        scored=results/bertscore
+        scores=results/scores/bertscore/${key}
+        out=results/metrics/statistics/bertscore/${key}.json
+        examples=results/examples/bertscore/${key}
+      deps:
+        - results/settings/bertscore_score/${key}.json
+        - results/bertscore
+        - workflow/klueflow/stages/bertscore_score.py
+        - workflow/klueflow/directions.py
+        - workflow/klueflow/files.py
+        - workflow/klueflow/generated.py
+        - workflow/klueflow/hangul.py
+        - workflow/klueflow/names.py
+        - workflow/klueflow/user_files.py
+        - workflow/klueflow/verdicts.py
+        - workflow/klueflow/whole_files.py
+        - workflow/klueflow/bertscore/bands.py
+        - workflow/klueflow/bertscore/options.py
+        - workflow/klueflow/bertscore/overview.py
+        - workflow/klueflow/bertscore/pairs.py
+        - workflow/klueflow/bertscore/records.py
+        - workflow/klueflow/bertscore/system.py
+        - workflow/klueflow/scoring/scorer.py
+        - workflow/klueflow/spreadsheets
+        - workflow/klueflow/statistics
+        - workflow/klueflow/tasks/spec.py
+      outs:
+        - results/examples/bertscore/${key}
+      metrics:
+        - results/scores/bertscore/${key}: {cache: false}
+        - results/metrics/statistics/bertscore/${key}.json: {cache: false}
+
+  notes:
+    foreach: ${facts.notes}
+    do:
+      cmd: >-
+        python3 workflow/run.py notes
+        settings=results/settings/notes/${key}.json
+        out=results/notes/${key}
+        questions=results/questions/${key}.json
+        manifest=results/manifests/notes/${key}.json
+      deps:
+        - results/settings/notes/${key}.json
+        - workflow/klueflow/stages/notes.py
+        - workflow/klueflow/files.py
+        - workflow/klueflow/hangul.py
+        - workflow/klueflow/names.py
+        - workflow/klueflow/score_files.py
+        - workflow/klueflow/tables.py
+        - workflow/klueflow/user_files.py
+        - workflow/klueflow/facts/klue_re.py
+        - workflow/klueflow/facts/lines.py
+        - workflow/klueflow/facts/notes.py
+        - workflow/klueflow/facts/rules.py
+        - workflow/klueflow/facts/triples.py
+        - workflow/klueflow/scoring
+        - workflow/klueflow/sources/klue.py
+        - workflow/klueflow/sources/local.py
+        - workflow/klueflow/spreadsheets
+        - workflow/klueflow/stages/download.py
+        - workflow/klueflow/tasks/spec.py
+        - workflow/klueflow/tokenization/sampling.py
+        - workflow/klueflow/validation
+        - workflow/klueflow/tasks/re/data.py
+        - workflow/klueflow/tasks/re/metrics.py
+        - workflow/klueflow/tasks/re/spec.py
+      outs:
+        - results/notes/${key}
+        - results/questions/${key}.json
+      metrics:
+        - results/manifests/notes/${key}.json: {cache: false}
+
+  extract:
+    foreach: ${facts.systems}
+    do:
+      cmd: >-
+        python3 workflow/run.py extract
+        settings=results/settings/extract/${key}.json
+        connection=results/settings/connection/${key}.json
+        questions=results/questions/${item.notes}.json
+        out=results/replies/${item.notes}/extract/${key}
+        manifest=results/manifests/extract/${item.notes}/${key}.json
+        journal=.klueflow/extract/${key}.partial
+        timings=results/logs/latency/${key}.json
+      deps:
+        - results/settings/extract/${key}.json
+        - results/questions/${item.notes}.json
+        - workflow/klueflow/stages/extract.py
+        - workflow/klueflow/files.py
+        - workflow/klueflow/hangul.py
+        - workflow/klueflow/user_files.py
+        - workflow/klueflow/facts/asking.py
+        - workflow/klueflow/facts/lines.py
+        - workflow/klueflow/facts/local_model.py
+        - workflow/klueflow/facts/predictions.py
+        - workflow/klueflow/facts/prompts.py
+        - workflow/klueflow/facts/server.py
+        - workflow/klueflow/facts/triples.py
+        - workflow/klueflow/sources/in_place.py
+        - workflow/klueflow/sources/local.py
+        - workflow/klueflow/sources/pretrained.py
+        - workflow/klueflow/training/runtime.py
+      outs:
+        - results/replies/${item.notes}/extract/${key}
+      metrics:
+        - results/manifests/extract/${item.notes}/${key}.json: {cache: false}
+
+  re_facts:
+    foreach: ${facts.re_models}
+    do:
+      cmd: >-
+        python3 workflow/run.py re_facts
+        settings=results/settings/re_facts/${key}.json
+        questions=results/questions/${item.notes}.json
+        gold=results/gold/re/${key}
+        predictions=results/predictions/re/${key}
+        out=results/replies/${item.notes}/re_facts/${key}
+        manifest=results/manifests/re_facts/${item.notes}/${key}.json
+      deps:
+        - results/settings/re_facts/${key}.json
+        - results/questions/${item.notes}.json
+        - results/gold/re/${key}
+        - results/predictions/re/${key}
+        - workflow/klueflow/stages/re_facts.py
+        - workflow/klueflow/files.py
+        - workflow/klueflow/hangul.py
+        - workflow/klueflow/tables.py
+        - workflow/klueflow/user_files.py
+        - workflow/klueflow/facts/klue_re.py
+        - workflow/klueflow/facts/lines.py
+        - workflow/klueflow/facts/notes.py
+        - workflow/klueflow/facts/triples.py
+        - workflow/klueflow/tasks/spec.py
+        - workflow/klueflow/tasks/re/spec.py
+      outs:
+        - results/replies/${item.notes}/re_facts/${key}
+      metrics:
+        - results/manifests/re_facts/${item.notes}/${key}.json: {cache: false}
+
+  facts_score:
+    foreach: ${facts.notes}
+    do:
+      cmd: >-
+        python3 workflow/run.py facts_score
+        settings=results/settings/facts_score/${key}.json
+        notes=results/notes/${key}
+        replies=results/replies/${key}
+        scores=results/scores/facts/${key}
+        out=results/metrics/statistics/facts/${key}.json
+        examples=results/examples/facts/${key}
+      deps:
+        - results/settings/facts_score/${key}.json
+        - results/notes/${key}
+        - results/replies/${key}
+        - workflow/klueflow/stages/facts_score.py
+        - workflow/klueflow/directions.py
+        - workflow/klueflow/files.py
+        - workflow/klueflow/generated.py
+        - workflow/klueflow/hangul.py
+        - workflow/klueflow/names.py
+        - workflow/klueflow/user_files.py
+        - workflow/klueflow/verdicts.py
+        - workflow/klueflow/facts/lines.py
+        - workflow/klueflow/facts/metrics.py
+        - workflow/klueflow/facts/notes.py
+        - workflow/klueflow/facts/parsing.py
+        - workflow/klueflow/facts/policies.py
+        - workflow/klueflow/facts/ranking.py
+        - workflow/klueflow/facts/rules.py
+        - workflow/klueflow/facts/system.py
+        - workflow/klueflow/facts/triples.py
+        - workflow/klueflow/scoring/scorer.py
+        - workflow/klueflow/statistics
+        - workflow/klueflow/tasks/spec.py
+      outs:
+        - results/examples/facts/${key}
+      metrics:
+        - results/scores/facts/${key}: {cache: false}
+        - results/metrics/statistics/facts/${key}.json: {cache: false}
 
   summary:
     cmd: >-
@@ -420,6 +650,7 @@ stages:
       - workflow/klueflow/directions.py
       - workflow/klueflow/verdicts.py
       - workflow/klueflow/report
+      - workflow/klueflow/generated.py
     # Not a metric, since `dvc metrics show` cannot read TSV. It shows results/scores.
     outs:
       - results/summary.tsv: {cache: false}
@@ -427,6 +658,7 @@ stages:
       - results/summary.tex: {cache: false}
       - results/comparisons.tsv: {cache: false}
       - results/composite.tsv: {cache: false}
+      - results/rankings.tsv: {cache: false}
     plots:
       - results/main_scores.tsv: {cache: false, template: bar_horizontal, x: mean, y: score}
 
@@ -437,13 +669,16 @@ stages:
       - results/summary.tsv
       - results/comparisons.tsv
       - results/composite.tsv
+      - results/rankings.tsv
       - results/manifests
       - results/metrics
-      - results/curves
       - results/examples
       - workflow/klueflow/stages/report.py
       - workflow/klueflow/files.py
       - workflow/klueflow/report
       - workflow/klueflow/page
+      - workflow/klueflow/directions.py
+      - workflow/klueflow/generated.py
+      - workflow/klueflow/whole_files.py
     outs:
       - results/report.html

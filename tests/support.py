@@ -30,6 +30,8 @@ MINILM = (
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
 )
+MBERT = ("google-bert/bert-base-multilingual-cased", "3f076fdb1ab68d5b2880cb87a0886f315b8146f8")
+SMOLLM = ("HuggingFaceTB/SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050bf629380bac")
 TASKS = ["ynat", "sts", "nli", "ner", "re", "dp", "mrc", "wos"]
 ALL_TASKS = [*TASKS, "korquad"]
 

@@ -10,7 +10,10 @@ from klueflow.settings.derive import TASK_PARTS
 from support import ROOT, TASKS
 
 WORKFLOW = ROOT / "workflow"
-STAGES = YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"]
+STAGES = {
+    name: stage.get("do", stage)
+    for name, stage in YAML(typ="safe").load(ROOT / "dvc.yaml")["stages"].items()
+}
 # The functions that load a task's file by name, and the file.
 LOADERS = {
     "load_spec": "spec",
@@ -40,8 +43,14 @@ def imported_by(module, task):
                 for alias in node.names:
                     inner = f"{node.module}.{alias.name}"
                     yield inner if source_of(inner) else node.module
-                    if alias.name in LOADERS:
+                    if task and alias.name in LOADERS:
                         yield f"klueflow.tasks.{task}.{LOADERS[alias.name]}"
+
+
+def tasks_of(stage):
+    if "${item.task}" in STAGES[stage]["cmd"]:
+        return TASKS
+    return ["re" if stage == "notes" else ""]
 
 
 def reachable(stage, task):
@@ -57,7 +66,7 @@ def reachable(stage, task):
 def test_a_stage_lists_the_code_it_runs_and_no_more(stage):
     used_entries = set()
     listed = [dep for dep in STAGES[stage]["deps"] if dep.startswith("workflow/")]
-    for task in TASKS:
+    for task in tasks_of(stage):
         for path in filter(None, map(source_of, reachable(stage, task) - UNHASHED)):
             covering = {
                 dep
@@ -71,9 +80,14 @@ def test_a_stage_lists_the_code_it_runs_and_no_more(stage):
 
 @pytest.mark.parametrize("stage", STAGES)
 def test_a_stage_imports_only_the_libraries_it_needs(stage):
-    libraries = {module.split(".")[0] for task in TASKS for module in reachable(stage, task)}
+    libraries = {
+        module.split(".")[0] for task in tasks_of(stage) for module in reachable(stage, task)
+    }
     assert not libraries & {"dvc", "snakemake"}
-    if stage in ("score", "summary", "align", "align_eval", "alignment_report", "quality"):
+    if (
+        stage.endswith(("score", "summary", "align", "align_eval", "alignment_report", "quality"))
+        and stage != "bertscore"
+    ):
         assert not libraries & {"torch", "transformers", "pandera", "great_expectations"}
 
 

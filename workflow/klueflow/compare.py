@@ -12,8 +12,8 @@ from klueflow.verdicts import judged
 ONE_SEED = "One seed on a side: its seed variance is unmeasured, and not in the interval."
 
 
-def _reply(tests: dict[str, Record], n: int, notes: list[str]) -> Record:
-    table = judged([{"metric": name} | test for name, test in tests.items()])
+def _reply(task: str, tests: dict[str, Record], n: int, notes: list[str]) -> Record:
+    table = judged([{"metric": name, "task": task} | test for name, test in tests.items()])
     return {"metrics": {test.pop("metric"): test for test in table}, "n": n, "notes": notes}
 
 
@@ -29,6 +29,8 @@ def compare_files(
     from klueflow.scoring.predictions import checked_lines
     from klueflow.scoring.scorer import load_scorer
 
+    if task == "facts":
+        raise InputError("files of triples are compared by: klueflow facts rank --gold FILE A B")
     rows, labels = read_gold(task, gold, options)
     systems = []
     for path in (a, b):
@@ -39,7 +41,7 @@ def compare_files(
         raise InputError(f"{gold}: an interval needs at least {MIN_UNITS} independent examples")
     of_a, of_b = estimate(systems)
     tests = {name: paired_test(of_a[name], of_b[name]) for name in of_a}
-    return _reply(tests, len(rows), [ONE_SEED])
+    return _reply(task, tests, len(rows), [ONE_SEED])
 
 
 def compare_runs(
@@ -60,11 +62,13 @@ def compare_runs(
         model, _, revision = name.partition("@")
         snapshot, pair = resolve(revision or WORKSPACE), Run(task, model)
         snapshot.require_pair(pair)
+        if eval_set == "dev" and (entry := snapshot.generated.get(pair)):
+            eval_set = entry.eval_set
         if not any(cell.eval_set == eval_set for cell in snapshot.scores(pair)):
             raise InputError(f"{name} has no {task} score on {eval_set}")
         sides.append((Contents(snapshot, store), pair))
         notes += [f"{name}: {mark}" for mark in Freshness(snapshot).marks(pair)]
-        notes += [ONE_SEED] if len(snapshot.seeds) == 1 else []
+        notes += [ONE_SEED] if len(snapshot.seeds) == 1 and snapshot.fine_tuned(pair) else []
     paired = Paired(sides[0], sides[1], eval_set)
     if not paired.whole:
         sizes = " and ".join(str(len(system.rows)) for system in paired.originals)
@@ -76,4 +80,4 @@ def compare_runs(
         raise KlueflowError(
             "the recorded scores come from other metric code than the installed one"
         )
-    return _reply(tests, len(paired.ids), list(dict.fromkeys(notes)))
+    return _reply(task, tests, len(paired.ids), list(dict.fromkeys(notes)))

@@ -59,6 +59,11 @@ def write_json_lines(path: Path, records: Iterable[Record]) -> None:
     write_text(path, "".join(lines))
 
 
+def read_stored_lines(path: Path) -> list[Record]:
+    """What a stage wrote itself, and so needs no checks."""
+    return list(map(json.loads, path.read_bytes().splitlines()))
+
+
 def file_sha256(path: Path) -> str:
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, "sha256").hexdigest()

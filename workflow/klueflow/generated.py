@@ -6,6 +6,14 @@ from klueflow.files import Record
 
 BERTSCORE, FACTS = GENERATED_TASKS = ("bertscore", "facts")
 MAIN_METRICS = {BERTSCORE: "kobertscore_f1", FACTS: "f1"}
+METRIC_ORDER = {
+    BERTSCORE: ("kobertscore_f1", "kobertscore_precision", "kobertscore_recall"),
+    FACTS: (
+        *("f1", "precision", "recall", "parse_rate"),
+        *("abstention_rate", "invented_triples", "ungrounded_triples"),
+    ),
+}
+FAMILIES = ("notes", "bertscore", "extract", "re_facts", "bertscore_score", "facts_score")
 # The name of the one set that a bertscore entry has.
 PAIRS = "pairs"
 PAIR_GIVEN_NOTE = "Pair-given: each note names its entity pair, so this is not open extraction."
@@ -47,11 +55,17 @@ class Generated:
         return f"results/settings/{family}/{self._key(family)}.json"
 
     def manifest(self, family: str) -> str:
-        return f"results/manifests/{family}/{self._key(family)}.json"
+        # Snakemake wants the same wildcards in every output of a rule.
+        corpus = f"{self.eval_set}/" if family in ("extract", "re_facts") else ""
+        return f"results/manifests/{family}/{corpus}{self._key(family)}.json"
+
+    @property
+    def group(self) -> str:
+        """What is scored together: one file of rewrites, or every system of one corpus."""
+        return f"{self.task}/{self._key(self.scorer)}"
 
     def judged(self, kind: str) -> str:
-        """The scoring stage's output under results/KIND."""
-        return f"results/{kind}/{self.task}/{self._key(self.scorer)}"
+        return f"results/{kind}/{self.group}"
 
     @property
     def statistics(self) -> str:

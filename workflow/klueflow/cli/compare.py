@@ -38,10 +38,9 @@ def run(options: Namespace) -> Reply:
     rows = [
         [
             name,
-            number(t["a"]),
-            number(t["b"]),
-            number(t["difference"], True),
-            interval(t),
+            *(number(t[side], metric=name) for side in "ab"),
+            number(t["difference"], True, name),
+            interval(t, name),
             p_value(t["p_value"]),
             p_value(t["p_holm"]),
             t["verdict"],

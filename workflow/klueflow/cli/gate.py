@@ -36,10 +36,18 @@ def render(found: Record) -> Iterator[str]:
         run_name, test = f"{check['task']}/{check['model']}", check.get("test")
         name = " ".join([run_name, check["eval_set"], check.get("slice", ""), check["metric"]])
         name += f" (change on {test['n']} common rows)" if test and test["rows"] == "common" else ""
+        metric = check["metric"]
         status = f"**{check['status']}**" if check["status"] in FAILING else check["status"]
-        values = ["-" if check[key] is None else number(check[key]) for key in ("before", "after")]
+        values = [
+            "-" if check[key] is None else number(check[key], metric=metric)
+            for key in ("before", "after")
+        ]
         tested = (
-            [number(test["difference"], True), interval(test), p_value(test["p_value"])]
+            [
+                number(test["difference"], True, metric),
+                interval(test, metric),
+                p_value(test["p_value"]),
+            ]
             if test
             else ["-"] * 3
         )

@@ -22,9 +22,9 @@ def run(options: Namespace) -> Reply:
         below = [f"! {mark}" for mark in point["marks"]]
         for score in point["scores"]:
             value = (
-                move(score["before"], score["value"])
+                move(score["before"], score["value"], score["metric"])
                 if "before" in score
-                else number(score["value"])
+                else number(score["value"], metric=score["metric"])
             )
             lines.append(f"  {score['eval_set']} {score['metric']}: {value}")
             below += [f"{c['kind']}: {plain(c['detail'])}" for c in score.get("causes", ())]

@@ -14,8 +14,11 @@ def run(options: Namespace) -> Reply:
     from klueflow.engine.plan import current_summary
     from klueflow.report.composite import composite_lines
     from klueflow.report.display import caveats, render_summary
+    from klueflow.report.rankings import ranking_lines
     from klueflow.report.summary import read_summary
 
     rows, composite = current_summary(), read_summary(Path("results/composite.tsv"))
-    data = {"rows": rows, "composite": composite, "notes": caveats(rows)}
-    return Reply(render_summary(rows, composite_lines(composite)), data)
+    ranked = read_summary(Path("results/rankings.tsv"))
+    data = {"rows": rows, "composite": composite, "rankings": ranked, "notes": caveats(rows)}
+    lines = [render_summary(rows, composite_lines(composite)), *ranking_lines(ranked)]
+    return Reply("\n".join(lines), data)

@@ -4,30 +4,33 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from klueflow.directions import places
 from klueflow.errors import name_some
 from klueflow.files import Record
 
 IDS_SHOWN = 3
 
 
-def number(value: float | None, signed: bool = False) -> str:
+def number(value: float | None, signed: bool = False, metric: str = "") -> str:
     if value is None:
         return "undefined"
-    # A move that two decimals would hide keeps its digits.
+    # A move that the decimals would hide keeps its digits.
+    if signed and 0 < abs(value) < 0.5 / 10 ** places(metric):
+        return f"{value:+.2g}"
+    return f"{value:{'+' if signed else ''}.{places(metric)}f}"
+
+
+def move(before: float | None, after: float | None, metric: str = "") -> str:
+    text = " → ".join(number(value, metric=metric) for value in (before, after))
     return (
-        f"{value:+.2g}"
-        if signed and 0 < abs(value) < 0.005
-        else f"{value:{'+' if signed else ''}.2f}"
+        text
+        if before is None or after is None
+        else f"{text} ({number(after - before, True, metric)})"
     )
 
 
-def move(before: float | None, after: float | None) -> str:
-    difference = "" if before is None or after is None else f" ({number(after - before, True)})"
-    return f"{number(before)} → {number(after)}{difference}"
-
-
-def interval(test: Record) -> str:
-    return f"{number(test['ci_low'], True)} to {number(test['ci_high'], True)}"
+def interval(test: Record, metric: str = "") -> str:
+    return " to ".join(number(test[key], True, metric) for key in ("ci_low", "ci_high"))
 
 
 def p_value(value: float | None) -> str:

@@ -39,20 +39,23 @@ def _compact(key: str, value: Any) -> Any:
     return number(value) if isinstance(value, float) else value
 
 
+def _score(score: Record) -> str:
+    mean, low, high = (
+        number(score[k], metric=score["metric"]) for k in ("mean", "ci_low", "ci_high")
+    )
+    interval = "" if score["ci_low"] is None else f", 95% {low} to {high}"
+    return mean + interval + (f" (n {score['n']}, {score['dataset']})" if score["dataset"] else "")
+
+
 def render(chain: Record) -> str:
-    scores = {
-        f"{score['eval_set']} {score['metric']}": number(score["mean"])
-        + (
-            f", 95% {number(score['ci_low'])} to {number(score['ci_high'])}"
-            if score["ci_low"] is not None
-            else ""
-        )
-        + (f" (n {score['n']}, {score['dataset']})" if score["dataset"] else "")
-        for score in chain["scores"]
-    }
+    scores = {f"{score['eval_set']} {score['metric']}": _score(score) for score in chain["scores"]}
     content = {
         "scores": scores or "none",
-        **{key: _compact(key, chain[key]) for key in ("data", "tokenizer", "checkpoint")},
+        **{
+            key: _compact(key, chain[key])
+            for key in ("data", "tokenizer", "checkpoint", "answers")
+            if chain.get(key)
+        },
         "settings": chain["settings"],
         "code": {
             stage: f"{c['hash'][:12]} ({len(c['files'])} files)"

@@ -27,10 +27,9 @@ def _cell(row: Record) -> str:
 def _interval(change: Record) -> str:
     if not (test := change.get("interval")):
         return ""
-    on_common = f"{number(test['difference'], True)} on {test['n']} common rows, "
-    return (
-        f", {on_common if test['rows'] == 'common' else ''}95% {interval(test)}: {test['verdict']}"
-    )
+    on_common = f"{number(test['difference'], True, change['metric'])} on {test['n']} common rows, "
+    ends = f"95% {interval(test, change['metric'])}: {test['verdict']}"
+    return f", {on_common if test['rows'] == 'common' else ''}{ends}"
 
 
 def render_why(found: Record) -> str:
@@ -43,7 +42,10 @@ def render_why(found: Record) -> str:
     for (*_, explained), changes in grouped.items():
         lines += [
             "",
-            *(f"{_cell(c)}: {move(c['before'], c['after'])}{_interval(c)}" for c in changes),
+            *(
+                f"{_cell(c)}: {move(c['before'], c['after'], c['metric'])}{_interval(c)}"
+                for c in changes
+            ),
             *explained,
         ]
     if not grouped:
@@ -51,7 +53,10 @@ def render_why(found: Record) -> str:
     for key, side in (("added", "after"), ("removed", "before")):
         if found[key]:
             lines += ["", f"Only in {found[side]['name']}:"]
-            lines += [f"  {_cell(row)}: {number(row['value'])}" for row in found[key]]
+            lines += [
+                f"  {_cell(row)}: {number(row['value'], metric=row['metric'])}"
+                for row in found[key]
+            ]
     if found["no_effect"]:
         lines += ["", "Changed, and moved no score:"]
     for cause in found["no_effect"]:
@@ -70,13 +75,11 @@ def explanation_lines(change: Record) -> Iterator[str]:
     if change["followed"]:
         yield f"  what followed: {', '.join(change['followed'])}"
     for effect in change.get("effect", ()):
-        flips = {
-            "right → wrong": effect["right_to_wrong"],
-            "wrong → right": effect["wrong_to_right"],
-        }
+        flips = {key.replace("_to_", " → "): ids for key, ids in effect.items() if key != "seed"}
         listed = [counted(what, ids) for what, ids in flips.items() if ids]
+        seed = "" if effect["seed"] is None else f"seed {effect['seed']}, "
         for line in listed or ["no example of both revisions changed its credit"]:
-            yield f"  seed {effect['seed']}, {line}"
+            yield f"  {seed}{line}"
     yield from (f"  {note}" for note in change["notes"])
 
 
@@ -119,12 +122,14 @@ def _stage_value(key: str, value: object) -> str:
 
 
 def render_cost(cost: Record) -> str:
+    names = name_some(cost["left_out"])
+    left_out = f"\nOnly fine-tuned tasks can be split, and not {names}." if names else ""
     if not cost["variants"]:
-        return "No score has several causes, so there is nothing to split."
+        return left_out.strip() or "No score has several causes, so there is nothing to split."
     return (
         f"{len(cost['variants'])} variants: {name_some(cost['variants'])}.\n"
         f"Cost, unless cached: up to {cost['finetunes']} fine-tunes, {cost['steps']:,} steps "
-        f"and about {cost['tokens']:,} tokens."
+        f"and about {cost['tokens']:,} tokens.{left_out}"
     )
 
 

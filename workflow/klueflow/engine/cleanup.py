@@ -7,7 +7,10 @@ from pathlib import Path
 
 from klueflow.engine.pipeline import SUMMARY_FILE, SUMMARY_STAGE, Pipeline
 
-SHOWN_AS_RESULTS = (SUMMARY_STAGE, "score", "alignment_report", "quality", "statistics", "report")
+SHOWN_AS_RESULTS = (
+    *(SUMMARY_STAGE, "score", "alignment_report", "quality", "statistics", "report"),
+    *("bertscore_score", "facts_score"),
+)
 
 
 def remove(path: Path) -> None:
@@ -24,6 +27,7 @@ def remove_summary() -> None:
         "summary.tex",
         "comparisons.tsv",
         "composite.tsv",
+        "rankings.tsv",
         "main_scores.tsv",
         "report.html",
     ):
@@ -40,10 +44,13 @@ def remove_stale_scores(pipeline: Pipeline, stale: set[str]) -> None:
 
 def prune(pipeline: Pipeline) -> None:
     """Removes the outputs of tasks, models and seeds that left params.yaml."""
+    owned = set(map(Path, pipeline.owners))
+    # One stage's pattern can also fit a folder around, or a part of, another's output.
+    needed = owned | {parent for path in owned for parent in path.parents}
     for family in pipeline.templates:
         for pattern in pipeline.output_patterns(family):
             for path in list(Path().glob(re.sub(r"\{\w+\}", "*", pattern))):
-                if path.as_posix() not in pipeline.owners:
+                if path not in needed and owned.isdisjoint(path.parents):
                     remove(path)
                     # Stops at the first folder that still holds something.
                     with suppress(OSError):

@@ -24,7 +24,7 @@ from klueflow.files import Record
 from klueflow.lineage.run_log import log_run
 
 # Those that follow nothing but the settings.
-FIRST_STAGES = ("download", "tokenizer", "checkpoint")
+FIRST_STAGES = ("download", "tokenizer", "checkpoint", "notes", "bertscore@")
 
 
 def snapshot(repo: Repo, name: str) -> tuple[PipelineStage, Record]:

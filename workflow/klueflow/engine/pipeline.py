@@ -64,10 +64,10 @@ class Pipeline:
 
     def output_patterns(self, family: str) -> list[str]:
         """The outputs of a stage in dvc.yaml, with `{task}` for `${item.task}` and so on."""
-        template = self.templates[family]
+        template = self.templates[family].get("do", self.templates[family])
         listed = [out for kind in ("outs", "metrics", "plots") for out in template.get(kind, [])]
         paths = [out if isinstance(out, str) else next(iter(out)) for out in listed]
-        return [re.sub(r"\$\{item\.(\w+)\}", r"{\1}", path) for path in paths]
+        return [re.sub(r"\$\{(?:item\.)?(\w+)\}", r"{\1}", path) for path in paths]
 
     def inputs_now(self, stage: PipelineStage) -> Record | None:
         """The stage's command and input hashes, shaped as a lock entry. None if one is missing."""

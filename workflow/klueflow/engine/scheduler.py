@@ -25,6 +25,7 @@ from klueflow.settings.params import task_settings
 
 USABLE_MEMORY_SHARE = 0.8
 LIGHT_JOB_MB = 2000
+MODEL_JOB_MB = 4000
 
 
 @contextmanager
@@ -113,6 +114,19 @@ class Scheduler:
             ),
             "mem_mb": lambda w: self._within("mem_mb", params.models[w.model].memory_mb),
             "gpu_jobs": int(shutil.which("nvidia-smi") is not None),
+        }
+
+    def inference(self, family: str) -> dict[str, Any]:
+        """The resources of a bertscore or extract job."""
+        params = self.plan.params
+        entries = params.bertscore if family == "bertscore" else params.facts.systems
+        has_gpu = shutil.which("nvidia-smi") is not None
+        return {
+            "cpus": lambda w: self._within("cpus", entries[w.key].threads),
+            "mem_mb": lambda w: self._within(
+                "mem_mb", MODEL_JOB_MB if entries[w.key].checkpoint else LIGHT_JOB_MB
+            ),
+            "gpu_jobs": lambda w: int(has_gpu and bool(entries[w.key].checkpoint)),
         }
 
     def _within(self, resource: str, wanted: int) -> int:

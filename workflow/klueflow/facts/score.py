@@ -5,16 +5,15 @@ from collections.abc import Mapping
 from klueflow.directions import value_range
 from klueflow.errors import InputError
 from klueflow.facts.lines import Source
-from klueflow.facts.metrics import total_counts, warnings
+from klueflow.facts.metrics import total_counts
 from klueflow.facts.notes import is_pair_given, read_notes
 from klueflow.facts.policies import POLICIES, Policy
 from klueflow.facts.predictions import read_answers
 from klueflow.facts.ranking import rank
 from klueflow.facts.rules import EXACT, Rules
-from klueflow.facts.system import fact_system
+from klueflow.facts.system import FactSystem, fact_system
 from klueflow.files import Record
-from klueflow.generated import PAIR_GIVEN_NOTE, PIN_NOTES
-from klueflow.statistics.systems import MIN_UNITS, System, estimate
+from klueflow.statistics.systems import MIN_UNITS, estimate
 
 
 def score_facts(
@@ -46,7 +45,7 @@ def rank_facts(
     }
 
 
-def _system(notes: list[Record], predictions: Source, rules: Rules, encoding: str) -> System:
+def _system(notes: list[Record], predictions: Source, rules: Rules, encoding: str) -> FactSystem:
     answers = read_answers(predictions, [note["id"] for note in notes], encoding)
     return fact_system(notes, [answers], rules)
 
@@ -55,8 +54,6 @@ def _corpus(notes: list[Record], rules: Rules) -> Record:
     return {"n": len(notes), "pair_given": is_pair_given(notes), "matching": rules.describe()}
 
 
-def _scored(system: System) -> Record:
-    counts, pins = total_counts(system.tallies[0]), {x.get("pinned") for x in system.lines[0]}
-    notes = warnings(counts) + [note for pin, note in PIN_NOTES.items() if pin in pins]
-    notes += [PAIR_GIVEN_NOTE] if is_pair_given(system.rows) else []
-    return {"metrics": system.points()[0], "counts": counts, "notes": notes}
+def _scored(system: FactSystem) -> Record:
+    counts = total_counts(system.tallies[0])
+    return {"metrics": system.points()[0], "counts": counts, "notes": system.notes()}

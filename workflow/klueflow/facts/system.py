@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from klueflow.facts.metrics import fact_tally, judge
+from klueflow.facts.metrics import fact_tally, judge, total_counts, warnings
+from klueflow.facts.notes import is_pair_given
 from klueflow.facts.rules import Rules
 from klueflow.files import Record
+from klueflow.generated import PAIR_GIVEN_NOTE, PIN_NOTES
 from klueflow.statistics.analysis import Analysis, Facet
 from klueflow.statistics.systems import System
 from klueflow.statistics.tally import Tally
@@ -53,6 +55,15 @@ class FactAnalysis(Analysis):
 class FactSystem(System):
     def __post_init__(self) -> None:
         self.analysis, self.main_metric, self.group_by = FactAnalysis(), "f1", "unit"
+
+    def notes(self, place: int = 0) -> list[str]:
+        """What must be said beside one seed's scores."""
+        pins = {line.get("pinned") for line in self.lines[place]}
+        return [
+            *warnings(total_counts(self.tallies[place])),
+            *(note for pin, note in PIN_NOTES.items() if pin in pins),
+            *([PAIR_GIVEN_NOTE] if is_pair_given(self.rows) else []),
+        ]
 
 
 def fact_system(notes: list[Record], by_seed: Sequence[list[Record]], rules: Rules) -> FactSystem:

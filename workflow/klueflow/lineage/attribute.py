@@ -41,9 +41,13 @@ class Attribution:
         self.before, self.after, self.store = comparison.before, comparison.after, ObjectStore()
         self.cells: dict[Run, dict[Cell, list[str]]] = {}
         self.variants: list[Variant] = []
+        self.left_out: list[str] = []
         for pair in comparison.pairs:
             walks = {cell: walk.causes() for cell, *_, walk in comparison.moved(pair)}
             if not (mixed := {cell: c for cell, c in walks.items() if len(inputs_of(c)) > 1}):
+                continue
+            if pair in self.after.generated:
+                self.left_out.append(str(pair))
                 continue
             for snapshot in (self.before, self.after):
                 for mark in Freshness(snapshot).marks(pair):
@@ -89,7 +93,13 @@ class Attribution:
             steps += seeds * epochs * -(-max(entry["examples"] for entry in aligned) // batch)
             tokens += seeds * epochs * max(entry["tokens"] for entry in aligned)
         names = [f"{variant.pair} {variant.changed}" for variant in self.variants]
-        return {"variants": names, "finetunes": finetunes, "steps": steps, "tokens": tokens}
+        return {
+            "variants": names,
+            "finetunes": finetunes,
+            "steps": steps,
+            "tokens": tokens,
+            "left_out": self.left_out,
+        }
 
     def run(self) -> list[Record]:
         scores: dict[tuple[Run, str], dict[Cell, float | None]] = {}

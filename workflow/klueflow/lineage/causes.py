@@ -96,8 +96,11 @@ class Walk:
         """Notes a stage whose output differs, given whether each of its inputs does."""
         self.followed.append(family)
         if not any(found):
-            self.unexplained.append(self.runs[1].stage(family))
+            self.unexplained.append(self._stage(family))
         return True
+
+    def _stage(self, family: str) -> str:
+        return self.runs[1].stage(family)
 
     def _output(self, kind: str, *names: str) -> Side:
         return lambda snapshot, run: snapshot.outputs.get(
@@ -256,6 +259,9 @@ class Walk:
         keys = [
             key for key in differing(before, after) if key not in unused and key in (only or {key})
         ]
+        return self._note_params(before, after, keys)
+
+    def _note_params(self, before: Record, after: Record, keys: list[str]) -> bool:
         for key in keys:
             values = {"key": key, "before": before.get(key), "after": after.get(key)}
             detail = f"{key}: {shown(values['before'])} → {shown(values['after'])}"
@@ -278,6 +284,9 @@ class Walk:
                 for p in differing(*(s.code for s in self.snapshots))
                 if any(part in p for part in parts)
             }
+        return self._note_code(files)
+
+    def _note_code(self, files: set[str]) -> bool:
         if not self.exhaustive:
             files = {path for path in files if not self._only_comments_differ(path)}
         self._code |= files

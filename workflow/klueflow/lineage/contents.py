@@ -10,7 +10,8 @@ from typing import Any
 import pyarrow.parquet as pq
 
 from klueflow.engine.objects import ObjectStore
-from klueflow.files import Record, md5
+from klueflow.files import Record, md5, read_document, read_stored_lines
+from klueflow.generated import BERTSCORE, Generated
 from klueflow.lineage.artifacts import Artifacts
 from klueflow.lineage.snapshot import Run, Snapshot
 from klueflow.scoring.scorer import load_scorer
@@ -61,6 +62,8 @@ class Contents:
         }
 
     def is_private(self, pair: Run, split: str) -> bool:
+        if entry := self.snapshot.generated.get(pair):
+            return bool(self.snapshot.made_by(entry, entry.families[0]).get("private"))
         return bool(self.snapshot.set_manifest(pair, "validate", split).get("private"))
 
     def tokenizer(self, pair: Run) -> tuple[dict[int, str], Record]:
@@ -77,7 +80,28 @@ class Contents:
     def predictions(self, run: Run, split: str) -> dict[str, Record]:
         return dict(self._load(run.path("predictions"), f"{split}.jsonl", read_lines_by_id))
 
+    def _generated_system(self, entry: Generated) -> System:
+        from klueflow.bertscore.options import Layout
+        from klueflow.bertscore.system import rewrite_system
+        from klueflow.facts.rules import Rules
+        from klueflow.facts.system import fact_system
+
+        file = self.artifacts.file
+        answers = [file(entry.answers, entry.answer_file(seed)) for seed in entry.runs]
+        if entry.task == BERTSCORE:
+            layout = Layout(**read_document(file(entry.answers, "about.json"))["layout"])
+            by = self.snapshot.document(entry.settings(entry.scorer))["by"]
+            return rewrite_system(answers[0], layout, by)
+        rules = Rules(**read_document(file(entry.notes, "about.json"))["rules"])
+        notes = read_stored_lines(file(entry.notes, "notes.jsonl"))
+        return fact_system(notes, list(map(read_stored_lines, answers)), rules)
+
     def system(self, pair: Run, split: str) -> System:
+        if entry := self.snapshot.generated.get(pair):
+            if (key := (str(pair), "system")) not in self._parsed:
+                self._parsed[key] = self._generated_system(entry)
+            system: System = self._parsed[key]
+            return system
         folder, table = f"results/gold/{pair.task}/{pair.model}", f"{split}.parquet"
         return System(
             pair.task,

@@ -89,10 +89,10 @@ class _Builder:
         described = {
             f"data-{name}": facts for name, facts in chain["data"].items() if "origin" in facts
         }
-        described |= {kind: chain[kind] for kind in ("tokenizer", "checkpoint")}
+        described |= {kind: chain[kind] for kind in ("tokenizer", "checkpoint") if chain[kind]}
         return [
             self._context(
-                f"#source-{name}",
+                f"#source-{name.replace(' ', '-')}",
                 {
                     "@type": "CreativeWork",
                     "name": facts.get("origin", facts.get("source")),

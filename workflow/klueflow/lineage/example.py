@@ -6,9 +6,11 @@ from typing import Any
 from klueflow.engine.objects import ObjectStore
 from klueflow.errors import InputError
 from klueflow.files import Record
+from klueflow.generated import BERTSCORE, GENERATED_TASKS
 from klueflow.lineage.artifacts import UnavailableError
 from klueflow.lineage.contents import Contents
 from klueflow.lineage.freshness import Freshness
+from klueflow.lineage.generated_inside import example_view
 from klueflow.lineage.revisions import WORKSPACE, resolve
 from klueflow.lineage.snapshot import Run
 from klueflow.lineage.why import Comparison
@@ -38,8 +40,12 @@ def why_example(
     freshness = [Freshness(side.snapshot) for side in sides]
     notes: list[str] = []
     found = []
-    for pair, split in _places(name, comparison.pairs, sides, notes):
-        views = [_view(side, pair, split, name, notes) for side in sides]
+    trained = [pair for pair in comparison.pairs if pair.task not in GENERATED_TASKS]
+    places = [
+        (pair, split, [_view(side, pair, split, name, notes) for side in sides])
+        for pair, split in _places(name, trained, sides, notes)
+    ]
+    for pair, split, views in [*places, *_generated_places(name, comparison.pairs, sides, notes)]:
         entry = {"task": pair.task, "model": pair.model, "set": split}
         entry |= _first_difference(views, sides, pair)
         if not show_private and any(side.is_private(pair, split) for side in sides):
@@ -77,6 +83,23 @@ def _places(
         if places:
             yield from places
             return
+
+
+def _generated_places(
+    name: str, pairs: list[Run], sides: list[Contents], notes: list[str]
+) -> Iterator[tuple[Run, str, list[Record]]]:
+    for pair in (pair for pair in pairs if pair.task in GENERATED_TASKS):
+        entries = [side.snapshot.generated.get(pair) for side in sides]
+        try:
+            views = [
+                example_view(side.system(pair, entry.eval_set) if entry else None, name)
+                for side, entry in zip(sides, entries, strict=True)
+            ]
+        except UnavailableError as error:
+            notes.append(f"Not searched: {error}")
+            continue
+        if any(view["raw"] for view in views):
+            yield pair, [entry.eval_set for entry in entries if entry][-1], views
 
 
 def _view(side: Contents, pair: Run, split: str, name: str, notes: list[str]) -> Record:
@@ -130,7 +153,11 @@ def _raw(side: Contents, pair: Run, split: str, name: str) -> Record | None:
 
 
 def _first_difference(views: list[Record], sides: list[Contents], pair: Run) -> Record:
-    for key, stage in STAGES.items():
+    stages = STAGES
+    for entry in filter(None, (side.snapshot.generated.get(pair) for side in sides)):
+        stages = {"raw": entry.families[0], "prediction": entry.maker, "credit": entry.families[-1]}
+        stages |= {"credit": entry.maker} if entry.task == BERTSCORE else {}
+    for key, stage in stages.items():
         before, after = (view[key] for view in views)
         if UNAVAILABLE in (before, after):
             return {"first_difference": "unknown"}

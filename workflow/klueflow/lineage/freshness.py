@@ -9,6 +9,7 @@ from klueflow.engine.hashes import folder_md5
 from klueflow.engine.objects import ObjectStore
 from klueflow.errors import KlueflowError, name_some
 from klueflow.files import md5
+from klueflow.generated import PIN_NOTES
 from klueflow.lineage.artifacts import Artifacts, UnavailableError
 from klueflow.lineage.revisions import resolve
 from klueflow.lineage.snapshot import CODE_ROOT, Run, Snapshot
@@ -34,10 +35,11 @@ class Freshness:
             marks.append(f"stale: {name_some(list(dict.fromkeys(reasons)), 3)}")
         if self._uncommitted(pair):
             marks.append("uncommitted")
-        made_under = {
-            str(snapshot.manifest(run, "finetune").get("environment"))
-            for run in snapshot.runs(pair)
-        }
+        runs = snapshot.runs(base) if (base := snapshot.fine_tuned(pair)) else []
+        made_under = {str(snapshot.manifest(run, "finetune").get("environment")) for run in runs}
+        if entry := snapshot.generated.get(pair):
+            pinned = snapshot.made_by(entry, entry.maker).get("pinned")
+            marks += [PIN_NOTES["no"]] if pinned == "no" else []
         if len(made_under - {"None"}) > 1:
             marks.append("mixed environments: the mean is over seeds trained under different ones")
         return marks
@@ -110,15 +112,9 @@ class Freshness:
 
     def _local_files_changed(self, pair: Run) -> list[str]:
         """Weights are left out, for their size. So is a file that neither git nor the cache has."""
-        recorded: dict[str, str] = {}
-        for family in ("download", "download_eval", "tokenizer"):
-            settings = self.snapshot.settings(pair, family)
-            folder = settings.get("folder", settings.get("source"))
-            recorded |= {f"{folder}/{name}": h for name, h in settings.get("files", {}).items()}
-            recorded |= {own["path"]: own["sha256"] for own in settings.get("own", {}).values()}
         return [
             f"{path} changed after the run"
-            for path, sha256 in recorded.items()
+            for path, sha256 in self.snapshot.local_files(pair, weights=False).items()
             if self._source_sha256(path) not in (None, sha256)
         ]
 

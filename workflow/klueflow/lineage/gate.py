@@ -4,14 +4,14 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from klueflow.directions import direction
+from klueflow.directions import SHARES, direction
 from klueflow.engine.objects import ObjectStore
 from klueflow.errors import InputError, KlueflowError
 from klueflow.files import Record
-from klueflow.lineage.causes import Walk
 from klueflow.lineage.contents import Contents
 from klueflow.lineage.freshness import Freshness
-from klueflow.lineage.paired import Paired
+from klueflow.lineage.generated_causes import walk_of
+from klueflow.lineage.paired import OtherScaleError, Paired
 from klueflow.lineage.revisions import resolve
 from klueflow.lineage.run_log import archive_of
 from klueflow.lineage.snapshot import Cell, Run, Snapshot
@@ -59,7 +59,8 @@ class Judge:
 
     def tolerance(self, task: str, metric: str) -> float:
         own = self.settings.tolerances
-        return own.get(f"{task}.{metric}", own.get(task, self.settings.tolerance))
+        shared = self.settings.tolerance / (100 if metric in SHARES else 1)
+        return own.get(f"{task}.{metric}", own.get(task, shared))
 
     def checks(self, pair: Run) -> Iterator[Record]:
         old, new = self.before.scores(pair), self.after.scores(pair)
@@ -102,6 +103,10 @@ class Judge:
             if moved or slices:
                 paired = Paired((self.contents[0], pair), (self.contents[1], pair), split)
                 tests = paired.metrics() if moved else {}
+        except OtherScaleError as error:
+            # A rise could hide a loss.
+            yield from (row | {"status": "not checked", "reason": str(error)} for row in rows)
+            return
         except KlueflowError as error:
             problem = str(error)
         causes: list[Record] = []
@@ -114,7 +119,7 @@ class Judge:
                 continue
             own = [
                 c.as_json()
-                for c in Walk(self.before, self.after, pair)
+                for c in walk_of(self.before, self.after, pair)
                 .explain(Cell(split, row["metric"]))
                 .causes()
             ]
@@ -137,7 +142,7 @@ class Judge:
             if test:
                 row |= {"metric": test["metric"], "before": test["a"], "after": test["b"]}
                 yield row | {"causes": causes} | self._judge(row, test, "")
-            elif split == "dev":
+            elif split == "dev" or pair in self.before.generated:
                 yield row | {"status": "missing", "reason": f"no row of both sides is in {name}"}
 
     def _judge(self, row: Record, test: Record | None, problem: str) -> Record:
@@ -148,7 +153,7 @@ class Judge:
         measured = test is not None and test["p_value"] is not None
         difference = test["difference"] if test and measured else row["after"] - row["before"]
         gain, tolerance = (
-            difference * direction(row["metric"]),
+            difference * direction(row["metric"], row["task"]),
             self.tolerance(row["task"], row["metric"]),
         )
         found: Record = {"tolerance": tolerance, "test": test if measured else None}
@@ -161,7 +166,7 @@ class Judge:
             }
         if test["p_value"] >= ALPHA:
             return found | {"status": "indistinguishable"}
-        if not direction(row["metric"]):
+        if not direction(row["metric"], row["task"]):
             return found | {"status": "changed"}
         return found | {
             "status": "better" if gain > 0 else "worse" if gain < -tolerance else "tolerated"
@@ -170,7 +175,7 @@ class Judge:
 
 def training_cost(snapshot: Snapshot) -> Record:
     steps = tokens = 0
-    for run in (run for pair in snapshot.pairs for run in snapshot.runs(pair)):
+    for run in (run for pair in snapshot.trained for run in snapshot.runs(pair)):
         trained = snapshot.manifest(run, "finetune")
         steps += trained.get("steps", 0)
         epochs = trained.get("settings", {}).get("epochs", 0)

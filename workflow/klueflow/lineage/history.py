@@ -2,8 +2,8 @@
 
 from klueflow.errors import InputError
 from klueflow.files import Record
-from klueflow.lineage.causes import Walk
 from klueflow.lineage.freshness import Freshness
+from klueflow.lineage.generated_causes import walk_of
 from klueflow.lineage.revisions import resolve, timeline
 from klueflow.lineage.snapshot import Run, Snapshot
 from klueflow.lineage.why import explanation
@@ -26,7 +26,7 @@ def history(task: str, model: str) -> Record:
             for cell, value in scores.items():
                 cells.append(cell._asdict() | {"value": value})
                 if previous and cell in old and old[cell] != value:
-                    walk = Walk(previous, snapshot, pair).explain(cell)
+                    walk = walk_of(previous, snapshot, pair).explain(cell)
                     cells[-1] |= {"before": old[cell]} | explanation(walk, cell)
             marks = Freshness(snapshot).marks(pair)
             points.append(snapshot.describe() | {"scores": cells, "marks": marks, "also": []})

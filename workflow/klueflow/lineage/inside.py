@@ -2,6 +2,8 @@
 
 from klueflow.engine.objects import ObjectStore
 from klueflow.files import Record
+from klueflow.generated import GENERATED_TASKS
+from klueflow.lineage import generated_inside
 from klueflow.lineage.causes import differing
 from klueflow.lineage.contents import Contents
 from klueflow.lineage.snapshot import Run, Snapshot
@@ -43,6 +45,8 @@ class Inside:
         self._vocabulary_changes: dict[tuple[int, int], Record] = {}
 
     def data(self, pair: Run, split: str) -> Record:
+        if pair.task in GENERATED_TASKS:
+            return generated_inside.row_changes(*(side.system(pair, split) for side in self.sides))
         return row_changes(pair.task, *(side.rows(pair.task, split) for side in self.sides))
 
     def tokenizer(self, pair: Run, split: str) -> Record:
@@ -93,6 +97,8 @@ class Inside:
 
     def effect(self, pair: Run, split: str) -> list[Record]:
         """For each seed of both revisions, the examples of both whose credit changed."""
+        if pair.task in GENERATED_TASKS:
+            return self._generated_effect(pair, split)
         before, after = (side.snapshot.seeds for side in self.sides)
         effects = []
         for seed in (seed for seed in before if seed in after):
@@ -101,6 +107,17 @@ class Inside:
             lost, won = [n for n in flipped if old[n]], [n for n in flipped if new[n]]
             effects.append({"seed": seed, "right_to_wrong": lost, "wrong_to_right": won})
         return effects
+
+    def _generated_effect(self, pair: Run, split: str) -> list[Record]:
+        old, new = (
+            {
+                run.seed: generated_inside.credits(side.system(pair, split), place)
+                for place, run in enumerate(side.snapshot.runs(pair))
+            }
+            for side in self.sides
+        )
+        common = (seed for seed in old if seed in new)
+        return [{"seed": s} | generated_inside.effect(old[s], new[s], pair.task) for s in common]
 
 
 def _vocabulary_changes(old: dict[int, str], new: dict[int, str]) -> Record:

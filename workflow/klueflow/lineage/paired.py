@@ -10,11 +10,19 @@ from klueflow.statistics.bootstrap import RESAMPLES, paired_test
 from klueflow.statistics.systems import MIN_UNITS, common_ids, estimate, estimate_slice
 
 
+class OtherScaleError(KlueflowError):
+    """Two BERTScores under different signatures."""
+
+
 class Paired:
     """On the rows that both sides have, with equal text and gold. `whole` if that is all."""
 
     def __init__(self, a: tuple[Contents, Run], b: tuple[Contents, Run], split: str) -> None:
         self.sides, self.split = (a, b), split
+        if _signature(*a) != _signature(*b):
+            raise OtherScaleError(
+                "the signatures differ, so the two scores are on different scales"
+            )
         self.originals = [contents.system(pair, split) for contents, pair in self.sides]
         self.ids = common_ids(*self.originals)
         self.whole = all(len(system.rows) == len(self.ids) for system in self.originals)
@@ -45,7 +53,8 @@ class Paired:
     def slice(self, name: str) -> Record | None:
         """The first side says which rows are in it. None if it has no such slice."""
         (contents, pair), first = self.sides[0], self.originals[0]
-        first.features = contents.features(pair, self.split)
+        if pair not in contents.snapshot.generated:
+            first.features = contents.features(pair, self.split)
         members = {first.rows[row]["id"] for row in first.slices.get(name, ())}
         if not (rows := [number for number, own in enumerate(self.ids) if own in members]):
             return None
@@ -56,3 +65,8 @@ class Paired:
             **self._scope(),
             "n": len(rows),
         }
+
+
+def _signature(contents: Contents, pair: Run) -> str | None:
+    entry = contents.snapshot.generated.get(pair)
+    return contents.snapshot.made_by(entry, entry.maker).get("signature") if entry else None

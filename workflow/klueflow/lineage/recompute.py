@@ -24,40 +24,42 @@ class Recompute:
     def __init__(self, contents: Contents) -> None:
         self.contents, self.snapshot = contents, contents.snapshot
 
+    def _scoring_stages(self) -> dict[str, tuple[str, dict[str, str]]]:
+        """Each one's folder of scores, and the SHA-256 that manifests give its predictions."""
+        snapshot, stages = self.snapshot, {}
+        for run in (run for pair in snapshot.trained for run in snapshot.runs(pair)):
+            made = snapshot.document(run.manifest_path("predict")) or ()
+            files = {f"{run.path('predictions')}/{e['split']}.jsonl": e["sha256"] for e in made}
+            stages[run.stage("score")] = run.path("scores"), files
+        for entry in snapshot.generated.values():
+            _, files = stages.setdefault(entry.stage(entry.scorer), (entry.judged("scores"), {}))
+            answers = snapshot.made_by(entry, entry.maker).get("answers", {})
+            files |= {f"{entry.answers}/{name}": sha256 for name, sha256 in answers.items()}
+        return stages
+
     def scores(self) -> Iterator[Check]:
-        for run in (run for pair in self.snapshot.pairs for run in self.snapshot.runs(pair)):
-            folder, stage = run.path("scores"), run.stage("score")
+        for stage, (folder, predictions) in self._scoring_stages().items():
             with TemporaryDirectory(prefix="klueflow-") as scratch:
                 root = Path(scratch)
-                inputs = {
-                    "gold": f"results/gold/{run.task}/{run.model}",
-                    "predictions": run.path("predictions"),
-                    "overlap": f"results/overlap/{run.task}.json",
-                }
+                needed = tuple(f"{path}/" for path in self.snapshot.inputs(stage))
                 try:
-                    for output in inputs.values():
+                    for output in (o for o in self.snapshot.outputs if f"{o}/".startswith(needed)):
                         self.contents.artifacts.copy(output, root)
-                    self._rerun(
-                        stage,
-                        {key: root / path for key, path in inputs.items()} | {"out": root / "out"},
+                    arguments = self._command(stage)[1].items()
+                    moved = (
+                        k for k, v in arguments if v.startswith("results/") and k != "settings"
                     )
+                    self._rerun(stage, {key: root / dict(arguments)[key] for key in moved})
                 except KlueflowError as error:
-                    yield Check(
-                        NOT_CHECKED if isinstance(error, UnavailableError) else FAILED,
-                        folder,
-                        f"was not recomputed: {error}",
-                    )
+                    status = NOT_CHECKED if isinstance(error, UnavailableError) else FAILED
+                    yield Check(status, folder, f"was not recomputed: {error}")
                     continue
-                for entry in self.snapshot.document(run.manifest_path("predict")) or ():
-                    name = f"{inputs['predictions']}/{entry['split']}.jsonl"
-                    if not (root / name).exists() or file_sha256(root / name) != entry["sha256"]:
-                        yield Check(
-                            FAILED, name, "is not what the predict stage wrote, by its manifest"
-                        )
-                for path in sorted((root / "out").iterdir()):
-                    yield self._compare_scores(
-                        f"{folder}/{path.name}", json.loads(path.read_bytes())
-                    )
+                for name, sha256 in predictions.items():
+                    if not (root / name).exists() or file_sha256(root / name) != sha256:
+                        yield Check(FAILED, name, "is not what its stage wrote, by its manifest")
+                for path in sorted((root / folder).rglob("*.json")):
+                    name = path.relative_to(root).as_posix()
+                    yield self._compare_scores(name, json.loads(path.read_bytes()))
 
     @staticmethod
     def _compare_scores(name: str, computed: Record) -> Check:
@@ -98,12 +100,16 @@ class Recompute:
             else Check(PASSED, f"{SUMMARY} recomputed")
         )
 
-    def _rerun(self, stage: str, replaced: dict[str, Path]) -> None:
-        """With the workspace's own code, which is the code that was hashed."""
+    def _command(self, stage: str) -> tuple[str, dict[str, str]]:
         if stage not in self.snapshot.lock:
             raise UnavailableError(f"{stage} has not run")
         _, _, family, *given = shlex.split(self.snapshot.lock[stage]["cmd"])
-        arguments = dict(argument.split("=", 1) for argument in given) | replaced
+        return family, dict(argument.split("=", 1) for argument in given)
+
+    def _rerun(self, stage: str, replaced: dict[str, Path]) -> None:
+        """With the workspace's own code, which is the code that was hashed."""
+        family, given = self._command(stage)
+        arguments = given | replaced
         command = [
             sys.executable,
             "workflow/run.py",
@@ -115,11 +121,8 @@ class Recompute:
 
     def notes(self) -> Iterator[str]:
         installed = Path(__file__).parents[1]
-        scoring = {
-            p: h
-            for pair in self.snapshot.pairs
-            for p, h in self.snapshot.code_of(self.snapshot.runs(pair)[0].stage("score")).items()
-        }
+        stages = self._scoring_stages()
+        scoring = {p: h for stage in stages for p, h in self.snapshot.code_of(stage).items()}
         own = {path: installed / path.removeprefix("workflow/klueflow/") for path in scoring}
         if edited := [p for p in scoring if not own[p].exists() or file_md5(own[p]) != scoring[p]]:
             yield f"The scoring code is not that of the installed klueflow: {name_some(edited, 5)}"

@@ -78,7 +78,7 @@ class Rehash:
         return ""
 
     def _raw_files(self) -> Iterator[tuple[Run, str, Record]]:
-        for pair in {pair.task: pair for pair in self.snapshot.pairs}.values():
+        for pair in {pair.task: pair for pair in self.snapshot.trained}.values():
             for family in ("download", "download_eval"):
                 entries = self.snapshot.document(pair.manifest_path(family)) or ()
                 yield from ((pair, entry["split"], entry) for entry in entries if entry["split"])
@@ -98,11 +98,8 @@ class Rehash:
             if entry["revision"] is None:
                 recorded[entry["origin"]] = entry["sha256"], (pair, split)
         for pair in self.snapshot.pairs:
-            for settings in (self.snapshot.settings(pair, f) for f in ("tokenizer", "checkpoint")):
-                recorded |= {
-                    f"{settings['source']}/{n}": (h, None)
-                    for n, h in settings.get("files", {}).items()
-                }
+            files = self.snapshot.local_files(pair)
+            recorded = {name: (sha256, None) for name, sha256 in files.items()} | recorded
         for name, (sha256, place) in recorded.items():
             if not Path(name).is_file():
                 yield Check(NOT_CHECKED, name, "is missing. Run: dvc pull")

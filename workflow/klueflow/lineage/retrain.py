@@ -21,7 +21,7 @@ def choose_run(snapshot: Snapshot, task: str | None, model: str | None, seed: in
         epochs = snapshot.settings(run, "finetune").get("epochs", 0)
         return int(epochs * snapshot.manifest(run, "align", "train").get("tokens", 0))
 
-    runs = [run for pair in snapshot.pairs for run in snapshot.runs(pair)]
+    runs = [run for pair in snapshot.trained for run in snapshot.runs(pair)]
     fitting = [
         r for r in runs if all(a in (None, b) for a, b in zip((task, model, seed), r, strict=True))
     ]

@@ -12,7 +12,9 @@ import yaml
 from klueflow.engine.hashes import folder_md5
 from klueflow.errors import InputError
 from klueflow.files import FORMAT_VERSION, Record, md5
+from klueflow.generated import Generated
 from klueflow.lineage.trees import FileTree
+from klueflow.sources.local import pinned_files
 
 CODE_ROOT = "workflow/"
 # The stages behind a score, in order, and which of (task, model, seed) name each.
@@ -23,7 +25,7 @@ CHAIN = {
     **dict.fromkeys(["finetune", "predict", "score"], ("task", "model", "seed")),
 }
 # Keys of a score file that are not metrics.
-NOT_METRICS = {"format", "n", "n_overlap", "notes", "without_overlap"}
+NOT_METRICS = {"format", "n", "n_overlap", "notes", "without_overlap", "counts"}
 
 
 class Run(NamedTuple):
@@ -151,17 +153,54 @@ class Snapshot:
         return list(self._plan["seeds"])
 
     @property
-    def pairs(self) -> list[Run]:
+    def trained(self) -> list[Run]:
         return [Run(run["task"], run["model"]) for run in self._plan["runs"]]
 
+    @cached_property
+    def generated(self) -> dict[Run, Generated]:
+        return {Run(entry.task, entry.model): entry for entry in Generated.all_in(self._plan)}
+
+    @property
+    def pairs(self) -> list[Run]:
+        return [*self.trained, *self.generated]
+
+    def made_by(self, entry: Generated, family: str) -> Record:
+        """The manifest of one of its stages."""
+        return dict((self.document(entry.manifest(family)) or [{}])[0])
+
+    def fine_tuned(self, pair: Run) -> Run | None:
+        """The task and model whose training is behind this pair's scores."""
+        if entry := self.generated.get(pair):
+            return Run("re", pair.model) if entry.seeds else None
+        return pair
+
     def runs(self, pair: Run) -> list[Run]:
-        return [pair._replace(seed=seed) for seed in self.seeds]
+        entry = self.generated.get(pair)
+        return [pair._replace(seed=seed) for seed in (entry.runs if entry else self.seeds)]
 
     def stages(self, pair: Run) -> list[str]:
-        return list(dict.fromkeys(run.stage(family) for family in CHAIN for run in self.runs(pair)))
+        entry, base = self.generated.get(pair), self.fine_tuned(pair)
+        families = [family for family in CHAIN if not (entry and family == "score")]
+        stages = [run.stage(f) for f in families for run in self.runs(base)] if base else []
+        return list(dict.fromkeys([*stages, *(map(entry.stage, entry.families) if entry else ())]))
+
+    def local_files(self, pair: Run, weights: bool = True) -> dict[str, str]:
+        """The SHA-256 of each of the user's own files behind its scores."""
+        paths: list[str] = []
+        if base := self.fine_tuned(pair):
+            families = ("download", "download_eval", "tokenizer", *["checkpoint"] * weights)
+            paths += map(base.settings_path, families)
+        if entry := self.generated.get(pair):
+            paths += map(entry.settings, entry.families)
+        pinned = (pinned_files(self.document(path) or {}) for path in paths)
+        files = {name: sha256 for own in pinned for name, sha256 in own.items()}
+        return {
+            n: h for n, h in files.items() if weights or not n.endswith((".safetensors", ".bin"))
+        }
 
     def seed_scores(self, run: Run) -> dict[Cell, float | None]:
-        folder = run.path("scores")
+        entry = self.generated.get(Run(run.task, run.model))
+        folder = entry.scores(run.seed) if entry else run.path("scores")
         return {
             Cell(name.removesuffix(".json"), metric): value
             for name in self.tree.files(folder)

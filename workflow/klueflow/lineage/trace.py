@@ -4,11 +4,14 @@ import csv
 import io
 
 from klueflow.files import Record, value_sha256
+from klueflow.generated import FACTS, Generated
 from klueflow.lineage.causes import NOT_PARAMS
 from klueflow.lineage.freshness import Freshness
 from klueflow.lineage.revisions import WORKSPACE, resolve
 from klueflow.lineage.snapshot import CHAIN, Cell, Run, Snapshot
 from klueflow.report.summary import decimal
+
+SHOWN_ELSEWHERE = {"own", "checkpoint", "server", "klue_re", "generated", "name", "compared_with"}
 
 
 def trace(task: str, model: str, revision: str = WORKSPACE) -> Record:
@@ -31,6 +34,27 @@ def chain_of(snapshot: Snapshot, pair: Run) -> Record:
             marks.append(
                 f"stale: summary.tsv has {row['mean']} for {' '.join(cell)}, not this score"
             )
+    entry, base = snapshot.generated.get(pair), snapshot.fine_tuned(pair)
+    chain: Record = {
+        "data": {},
+        "tokenizer": {},
+        "checkpoint": {},
+        "settings": {},
+        "code": {},
+        "seeds": {},
+    }
+    chain |= _training(snapshot, base) if base else {}
+    return {
+        "task": pair.task,
+        "model": pair.model,
+        "revision": snapshot.describe(),
+        "marks": marks,
+        "scores": scores,
+        **(_with_generated(snapshot, entry, chain) if entry else chain),
+    }
+
+
+def _training(snapshot: Snapshot, pair: Run) -> Record:
     settings = {
         key: value
         for family in ("align", "align_eval", "finetune", "predict")
@@ -39,11 +63,6 @@ def chain_of(snapshot: Snapshot, pair: Run) -> Record:
     }
     aligned = snapshot.manifest(pair, "align", "train")
     return {
-        "task": pair.task,
-        "model": pair.model,
-        "revision": snapshot.describe(),
-        "marks": marks,
-        "scores": scores,
         "data": _data(snapshot, pair),
         "tokenizer": snapshot.manifest(pair, "tokenizer") | {"hash": aligned.get("tokenizer_hash")},
         "checkpoint": snapshot.manifest(pair, "checkpoint"),
@@ -51,6 +70,25 @@ def chain_of(snapshot: Snapshot, pair: Run) -> Record:
         "code": {family: _code(snapshot, pair, family) for family in CHAIN},
         "seeds": {str(run.seed): _seed(snapshot, run) for run in snapshot.runs(pair)},
     }
+
+
+def _with_generated(snapshot: Snapshot, entry: Generated, chain: Record) -> Record:
+    made = snapshot.made_by(entry, entry.maker)
+    made.pop("settings", None)
+    if entry.task == FACTS:
+        notes = snapshot.made_by(entry, "notes")
+        chain["data"][f"notes {entry.eval_set}"] = notes.pop("source", {}) | notes
+    if source := made.pop("source", None):
+        chain["data"]["predictions" if entry.task == FACTS else entry.eval_set] = source
+    chain |= {part: made.pop(part) for part in ("tokenizer", "checkpoint") if part in made}
+    for family in entry.families:
+        given = snapshot.document(entry.settings(family)) or {}
+        chain["settings"] |= {k: v for k, v in given.items() if k not in SHOWN_ELSEWHERE}
+        if aliases := given.get("own", {}).get("aliases"):
+            chain["settings"]["aliases"] = aliases
+        files = snapshot.code_of(entry.stage(family))
+        chain["code"][family] = {"hash": value_sha256(files), "files": files}
+    return chain | {"answers": {"sha256": made.pop("answers", {}), **made}}
 
 
 def _summary_rows(snapshot: Snapshot, pair: Run) -> dict[Cell, Record]:

@@ -8,8 +8,10 @@ from typing import Any
 from klueflow.engine.objects import ObjectStore
 from klueflow.errors import KlueflowError, name_some
 from klueflow.files import Record
+from klueflow.generated import FAMILIES, GENERATED_TASKS
 from klueflow.lineage.causes import Cause, Walk, differing
 from klueflow.lineage.freshness import Freshness
+from klueflow.lineage.generated_causes import ANSWERS, walk_of
 from klueflow.lineage.revisions import WORKSPACE, resolve
 from klueflow.lineage.snapshot import CHAIN, Cell, Run, Snapshot
 from klueflow.verdicts import verdict
@@ -17,6 +19,7 @@ from klueflow.verdicts import verdict
 # Fewer than `klueflow compare` takes, to keep the answer quick.
 RESAMPLES = 2000
 CANNOT_SPLIT = "Several inputs changed at once, so the effect cannot be split. Add --attribute."
+CANNOT_SPLIT_GENERATED = "Several inputs changed at once. To split the effect, run one at a time."
 
 
 def why(
@@ -47,7 +50,7 @@ class Comparison:
     def moved(self, pair: Run) -> Iterator[tuple[Cell, Any, Any, Walk]]:
         old, new = self.before.scores(pair), self.after.scores(pair)
         for cell in (cell for cell in new if cell in old and old[cell] != new[cell]):
-            yield cell, old[cell], new[cell], Walk(self.before, self.after, pair).explain(cell)
+            yield cell, old[cell], new[cell], walk_of(self.before, self.after, pair).explain(cell)
 
     def report(self, depth: "Depth | None") -> Record:
         freshness = [Freshness(self.before), Freshness(self.after)]
@@ -92,7 +95,7 @@ class Comparison:
         }
 
     def _idle_inputs(self, pair: Run, cells: set[Cell], blamed: list[Cause]) -> Iterator[Cause]:
-        walk = Walk(self.before, self.after, pair, exhaustive=True)
+        walk = walk_of(self.before, self.after, pair, exhaustive=True)
         for cell in {cell.eval_set: cell for cell in sorted(cells)}.values():
             walk.explain(cell)
         blamed_files = {path for cause in blamed for path in cause.facts.get("files", ())}
@@ -114,17 +117,23 @@ def inputs_of(causes: list[Cause]) -> list[str]:
 
 def explanation(walk: Walk, cell: Cell, depth: "Depth | None" = None) -> Record:
     causes, notes = walk.causes(), []
-    if stages := list(dict.fromkeys(walk.unexplained)):
+    stages, after = list(dict.fromkeys(walk.unexplained)), walk.snapshots[1]
+    entry = after.generated.get(walk.pair)
+    if entry and entry.stage("extract") in stages and "server" in after.made_by(entry, "extract"):
+        notes.append(
+            "The inputs are equal and the replies are not: the server has changed, or varies."
+        )
+    elif stages:
         notes.append(
             f"The inputs of {name_some(stages, 3)} are equal and the results are not. The stage "
             "does not repeat on this hardware, or a result was edited: run `klueflow verify`."
         )
     if len(inputs_of(causes)) > 1:
-        notes.append(CANNOT_SPLIT)
+        notes.append(CANNOT_SPLIT_GENERATED if walk.pair.task in GENERATED_TASKS else CANNOT_SPLIT)
     roots = {cause.kind for cause in causes}
     found = {
         "causes": [cause.as_json() for cause in causes],
-        "followed": [family for family in CHAIN if family in walk.followed and family not in roots],
+        "followed": [f for f in (*CHAIN, *FAMILIES) if f in walk.followed and f not in roots],
         "notes": notes,
     }
     if depth:
@@ -140,7 +149,7 @@ class Depth:
         from klueflow.lineage.paired import Paired
 
         inside = Inside(comparison.before, comparison.after, ObjectStore())
-        self._data = cache(lambda task, split: inside.data(Run(task, ""), split))
+        self._data = cache(inside.data)
         first, second = inside.sides
         self._tests = cache(
             lambda pair, split: Paired((first, pair), (second, pair), split).metrics(RESAMPLES)
@@ -156,16 +165,21 @@ class Depth:
             except KlueflowError as error:
                 found["notes"] = list(dict.fromkeys([*found["notes"], f"Not shown: {error}"]))
 
+        is_generated = walk.pair.task in GENERATED_TASKS
         for cause in found["causes"]:
-            if cause["kind"] == "data":
-                attempt(cause, "rows", self._data, walk.pair.task, cause["set"])
-            elif cause["kind"] == "tokenizer":
+            if cause["kind"] == "data" and not (is_generated and cause["set"] == ANSWERS):
+                task = cause.get("task", walk.pair.task)
+                owner = walk.pair if task in GENERATED_TASKS else Run(task, "")
+                attempt(cause, "rows", self._data, owner, cause["set"])
+            elif cause["kind"] == "tokenizer" and not is_generated:
                 attempt(cause, "inside", self._tokenizer, walk.pair, split)
-        if {"predict", "align_eval"} & set(walk.followed):
+        if is_generated or {"predict", "align_eval"} & set(walk.followed):
             attempt(found, "effect", self._effect, walk.pair, split)
         attempt(found, "interval", self._interval, walk.pair, cell)
 
     def _interval(self, pair: Run, cell: Cell) -> Record:
         if not (test := self._tests(pair, cell.eval_set).get(cell.metric)):
             raise KlueflowError("an interval, since the metric's code is not the installed one.")
-        return dict(test) | {"verdict": verdict(cell.metric, test["difference"], test["p_value"])}
+        return dict(test) | {
+            "verdict": verdict(cell.metric, test["difference"], test["p_value"], pair.task)
+        }

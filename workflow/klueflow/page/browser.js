@@ -11,7 +11,7 @@ async function unpack(number) {
 }
 
 function card(example) {
-  const seeds = Object.keys(current.view.curves).length;
+  const { seeds } = current.view;
   const about = seeds > 1 ? `${example.id} · right with ${example.seeds_right} of ${seeds} seeds` : example.id;
   const head = element("div", "head", element("span", `badge ${example.outcome}`, example.outcome), about);
   return element("article", "card", head, ...DRAWINGS[current.drawing](example));
@@ -27,16 +27,27 @@ function showMore() {
   byId("more").hidden = shown + PAGE_SIZE >= matches.length;
 }
 
+const words = (predicted) => (predicted?.constructor === Object ? [predicted.candidate, predicted.triples, predicted.output] : predicted);
+
 function filter() {
   const [query, outcome] = [folded(byId("search").value.trim()), byId("outcome").value];
-  const text = (example) => folded([example.id, example.texts, example.gold, example.predicted].flat(3).join(" "));
+  const text = (example) => folded([example.id, example.texts, example.gold, words(example.predicted)].flat(3).join(" "));
   matches = current.examples.filter(
     (example) => (!outcome || example.outcome === outcome) && (!query || (example.search ??= text(example)).includes(query)),
   );
-  const counted = `${matches.length.toLocaleString("en")} of ${current.examples.length.toLocaleString("en")}`;
+  const part = current.of > current.examples.length ? `, the lowest of ${current.of.toLocaleString("en")}` : "";
+  const counted = `${matches.length.toLocaleString("en")} of ${current.examples.length.toLocaleString("en")}${part}`;
   byId("count").textContent = current.view.private ? "This set is private, so its examples are left out." : counted;
   byId("cards").replaceChildren();
   showMore();
+}
+
+// A rewrite is neither right nor wrong. It has a band.
+function listOutcomes() {
+  const [isRewrite, chosen] = [current.drawing === "rewrite", byId("outcome").value];
+  const names = isRewrite ? [...new Set(current.examples.map((example) => example.outcome))].filter(Boolean) : ["wrong", "borderline", "right"];
+  byId("outcome").replaceChildren(new Option("All outcomes", ""), ...names.map((name) => new Option(name, name, false, name === chosen)));
+  byId("outcome-hint").hidden = isRewrite;
 }
 
 async function choose() {
@@ -47,6 +58,7 @@ async function choose() {
   // Another view may have been chosen meanwhile.
   if (number !== byId("view").value) return;
   current = { ...unpacked, view };
+  listOutcomes();
   filter();
   document.body.dataset.shown = number;
 }
@@ -63,4 +75,5 @@ byId("outcome").addEventListener("change", filter);
 byId("more").addEventListener("click", showMore);
 openLineage(location.hash);
 drawScores();
+drawFigures();
 choose();

@@ -11,7 +11,18 @@ function plot(id, traces, layout) {
   return Plotly.react(id, traces, { ...shared, ...layout }, { displayModeBar: false, responsive: true });
 }
 
+function drawFigures() {
+  for (const [id, figure] of Object.entries(data.figures)) plot(id, figure.data, { height: 300, ...figure.layout });
+}
+
+// Whether it has anything to draw. A hidden chart has no width, so this comes first.
+function shows(id, content) {
+  document.getElementById(id).parentElement.hidden = !content;
+  return Boolean(content);
+}
+
 function drawScores() {
+  if (!data.main.length) return null;
   const models = [...new Set(data.main.map((row) => row.model))];
   const name = (row) => (row.eval_set === "dev" ? row.task : `${row.task} ${row.eval_set}`);
   const traces = models.map((model) => {
@@ -34,6 +45,7 @@ function drawScores() {
 }
 
 function drawConfusion({ confusion }) {
+  if (!shows("confusion-chart", confusion)) return null;
   const { gold, predicted, counts } = confusion;
   const shares = counts.map((row) => {
     const total = row.reduce((sum, count) => sum + count, 0);
@@ -58,6 +70,7 @@ function drawConfusion({ confusion }) {
 }
 
 function drawLoss({ curves }) {
+  if (!shows("loss-chart", curves)) return null;
   const traces = Object.entries(curves).map(([seed, curve]) => ({ name: `seed ${seed}`, x: curve.steps, y: curve.losses }));
   const layout = { height: 340, xaxis: { title: { text: "step" } }, yaxis: { title: { text: "loss" }, rangemode: "tozero" } };
   return plot("loss-chart", traces, { ...layout, showlegend: true, legend: { x: 1, xanchor: "right" } });

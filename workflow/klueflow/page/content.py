@@ -3,23 +3,24 @@
 import base64
 from collections.abc import Iterator
 from pathlib import Path
-from statistics import fmean
 
 from klueflow.files import Record, read_document, read_manifest
+from klueflow.generated import MAIN_METRICS, Generated
+from klueflow.page import generated
 from klueflow.page.published import published
 from klueflow.report.composite import composite_lines
 from klueflow.report.display import caveats
 from klueflow.report.summary import read_summary
 
-CURVE_POINTS = 150
-
 
 def gather(results: Path) -> Record:
-    plan, rows = (
-        read_document(results / "settings/summary.json"),
-        read_summary(results / "summary.tsv"),
-    )
-    main = {run["task"]: run["main_metric"] for run in plan["runs"]}
+    plan = read_document(results / "settings/summary.json")
+    rows, entries = read_summary(results / "summary.tsv"), Generated.all_in(plan)
+    trained = {run["task"]: run["main_metric"] for run in plan["runs"]}
+    main = trained | MAIN_METRICS
+    sources = {task: task for task in trained} | {entry.group: entry.task for entry in entries}
+    views = [view for name, task in sources.items() for view in _views(results, name, task, rows)]
+    ranked = read_summary(results / "rankings.tsv")
     return {
         "rows": [
             r | {"main": r["metric"] == main[r["task"]], "published": published(r)} for r in rows
@@ -27,43 +28,35 @@ def gather(results: Path) -> Record:
         "caveats": caveats(rows, as_stored=True),
         "composite": composite_lines(read_summary(results / "composite.tsv")),
         "comparisons": read_summary(results / "comparisons.tsv"),
-        "views": [view for task in main for view in _views(results, task, plan["seeds"], rows)],
+        "views": views,
         "runs": [_lineage(results, run, plan["seeds"], rows) for run in plan["runs"]],
         "quality": {
-            task: read_document(results / f"metrics/quality/{task}.json")["sets"] for task in main
+            t: read_document(results / f"metrics/quality/{t}.json")["sets"] for t in trained
         },
+        **generated.gather(results, entries, rows, views, ranked),
     }
 
 
-def _views(
-    results: Path, task: str, seeds: list[int], rows: list[dict[str, str]]
-) -> Iterator[Record]:
+def _views(results: Path, source: str, task: str, rows: list[dict[str, str]]) -> Iterator[Record]:
     """One for each model and evaluation set."""
-    for details in read_document(results / f"metrics/statistics/{task}.json")["details"]:
+    curves = read_document(results / f"examples/{source}/index.json").get("curves", {})
+    for details in read_document(results / f"metrics/statistics/{source}.json")["details"]:
         model, name = details["model"], details["eval_set"]
-        examples = results / f"examples/{task}/{model}@{name}.json.gz"
-        yield details | {
-            "task": task,
-            "row": next(
-                r for r in rows if (r["task"], r["model"], r["eval_set"]) == (task, model, name)
-            ),
-            "curves": {
-                seed: _curve(results / f"curves/{task}/{model}/{seed}.tsv") for seed in seeds
-            },
-            "examples": base64.b64encode(examples.read_bytes()).decode()
-            if examples.exists()
-            else "",
-        }
-
-
-def _curve(path: Path) -> Record:
-    losses = [float(point["loss"]) for point in read_summary(path)]
-    width = -(-len(losses) // CURVE_POINTS)
-    starts = range(0, len(losses), width)
-    return {
-        "steps": [min(start + width, len(losses)) for start in starts],
-        "losses": [round(fmean(losses[start : start + width]), 4) for start in starts],
-    }
+        examples = results / f"examples/{source}/{model}@{name}.json.gz"
+        row = next(r for r in rows if (r["task"], r["model"], r["eval_set"]) == (task, model, name))
+        yield (
+            {"confusion": None}
+            | details
+            | {
+                "task": task,
+                "row": row,
+                "seeds": int(row["seeds"] or 1),
+                "curves": curves.get(model),
+                "examples": base64.b64encode(examples.read_bytes()).decode()
+                if examples.exists()
+                else "",
+            }
+        )
 
 
 def _lineage(results: Path, run: Record, seeds: list[int], rows: list[dict[str, str]]) -> Record:

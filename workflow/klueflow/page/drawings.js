@@ -111,6 +111,24 @@ const DRAWINGS = {
     ];
   },
 
+  rewrite: ({ texts, predicted }) => [
+    ...texts.map((text) => line("reference", text)),
+    line("candidate", predicted.candidate),
+    line("F1", element("span", "chip", predicted.kobertscore_f1.toFixed(4)), predicted.flags),
+  ],
+
+  triples({ texts, gold, predicted: { triples, hits, found, ungrounded, output } }) {
+    const chip = (triple, state, note = "") => element("span", `chip ${state}`, triple.join(" · "), note);
+    const answered = (triples ?? []).map((triple, n) => chip(triple, hits.includes(n) ? "hit" : "miss", ungrounded.includes(n) ? " (not in the note)" : ""));
+    const nothing = element("span", `chip ${triples && !gold.length ? "hit" : "miss"}`, triples ? "nothing" : "not parsed");
+    return [
+      line("note", element("div", "typed", texts[0])),
+      line("gold", ...(gold.length ? gold.map((triple, n) => chip(triple, found.includes(n) ? "" : "miss")) : ["silence"])),
+      line("predicted", ...(answered.length ? answered : [nothing])),
+      ...(output ? [element("details", "", element("summary", "hint", "raw reply"), element("div", "typed", output))] : []),
+    ];
+  },
+
   dialogue({ texts, gold, predicted }) {
     const turns = texts.map((text, i) => line(i % 2 ? "system" : "user", text));
     const earlier = turns.splice(0, Math.max(turns.length - 3, 0));

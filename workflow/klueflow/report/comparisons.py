@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from klueflow.files import Record, read_document
+from klueflow.generated import MAIN_METRICS, Generated
 from klueflow.report.summary import decimal
 from klueflow.verdicts import judged
 
@@ -12,10 +13,13 @@ COLUMNS = ("task", "eval_set", "metric", "a", "b", *NUMBERS, "verdict", "n", "ro
 
 def comparison_rows(plan: Record, metrics: Path) -> list[Record]:
     """Main metrics only: each further test would weaken all the others."""
+    sources = {(r["task"], r["main_metric"], r["task"]): 0 for r in plan["runs"]}
+    for entry in Generated.all_in(plan):
+        sources[entry.task, MAIN_METRICS[entry.task], entry.group] = 0
     tests = [
         {"task": task} | test
-        for task, metric in {run["task"]: run["main_metric"] for run in plan["runs"]}.items()
-        for test in read_document(metrics / f"statistics/{task}.json")["comparisons"]
+        for task, metric, name in sources
+        for test in read_document(metrics / f"statistics/{name}.json")["comparisons"]
         if test["metric"] == metric
     ]
     return [row | {key: decimal(row[key]) for key in NUMBERS} for row in judged(tests)]

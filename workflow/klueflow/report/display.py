@@ -5,11 +5,19 @@ from importlib.metadata import version
 
 from tabulate import tabulate
 
+from klueflow.directions import places
+from klueflow.generated import GENERATED_TASKS
+from klueflow.report.summary import NOTE_SEPARATOR
+
 Row = dict[str, str]
 
 
+def is_trained(row: Row) -> bool:
+    return row["task"] not in GENERATED_TASKS
+
+
 def made_elsewhere(row: Row) -> bool:
-    """Whether a seed was fine-tuned with other library versions than the installed ones."""
+    """Whether it was made with other library versions than the installed ones."""
     used = [part for entry in row["environment"].split("; ") for part in entry.split(", ")[1:]]
     return any(version(name) != number for name, number in map(str.split, used))
 
@@ -27,9 +35,14 @@ SHOWN = (
     "n",
     "dataset",
 )
+DECIMALS = ("mean", "ci_low", "ci_high", "sd", "overlap_share", "mean_without_overlap")
 CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
     (
-        lambda row: row["dataset"].startswith("sample"),
+        lambda row: row["dataset"].startswith("sample") and not is_trained(row),
+        "From a small model-labelled sample, which is too small to judge a system on.",
+    ),
+    (
+        lambda row: row["dataset"].startswith("sample") and is_trained(row),
         "These are not KLUE scores: they come from a small model-labelled sample. "
         "For real ones, run `make run PRESET=cpu`, or run again after `klueflow preset cpu`.",
     ),
@@ -38,7 +51,7 @@ CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
         "Not full KLUE scores: max_train or max_eval took a part of the official data.",
     ),
     (
-        lambda row: row["dataset"].startswith("custom"),
+        lambda row: row["dataset"].startswith("custom") and is_trained(row),
         "Not official scores: the training or evaluation data is not the official one, unchanged.",
     ),
     (lambda row: "+reviewed" in row["dataset"], "Rows were dropped or relabelled by decisions."),
@@ -59,14 +72,17 @@ CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
     ),
     (lambda row: row["selection"] == "dev", "Optimistic: dev itself picked the checkpoint."),
     (lambda row: row["gold_pos"] == "yes", "The parser was given gold POS tags."),
-    (lambda row: row["n_cut"] != "0", "Some inputs were cut to max_length; n_cut counts them."),
+    (
+        lambda row: is_trained(row) and row["n_cut"] != "0",
+        "Some inputs were cut to max_length; n_cut counts them.",
+    ),
     (lambda row: not row["mean"], "A metric is undefined; its file in results/scores says why."),
     (
-        lambda row: row["moved_tokens"] != "0",
+        lambda row: row["moved_tokens"] not in ("", "0"),
         "The vocabulary is not the checkpoint's, so the score includes the damage to embeddings.",
     ),
     (
-        lambda row: float(row["overlap_share"]) > 0,
+        lambda row: float(row["overlap_share"] or 0) > 0,
         "Some rows overlap with train or a corpus: see overlap_share and mean_without_overlap.",
     ),
     (
@@ -74,12 +90,13 @@ CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
         "The model's pretraining data was not checked for overlap: it is not under `corpora`.",
     ),
     (lambda row: "; " in row["environment"], "The mean is over seeds from different environments."),
-    (made_elsewhere, "Fine-tuned with other library versions than are installed now."),
+    (made_elsewhere, "Made with other library versions than are installed now."),
 )
 
 
-def two_places(cell: str) -> str:
-    return f"{float(cell):.2f}" if cell else "-"
+def two_places(cell: str, metric: str = "") -> str:
+    """More for a metric that runs from 0 to 1."""
+    return f"{float(cell):.{places(metric)}f}" if cell else "-"
 
 
 def caveats(rows: list[Row], as_stored: bool = False) -> list[str]:
@@ -94,19 +111,46 @@ def caveats(rows: list[Row], as_stored: bool = False) -> list[str]:
             )
         )
 
-    notes = []
-    for applies, note in CAVEATS:
-        if as_stored and applies is made_elsewhere:
-            continue
-        if affected := runs([row for row in rows if applies(row)]):
-            notes.append(note if affected == runs(rows) else f"{', '.join(affected)}: {note}")
-    return notes
+    affected = {
+        note: [row for row in rows if applies(row)]
+        for applies, note in CAVEATS
+        if not (as_stored and applies is made_elsewhere)
+    }
+    for row in rows:
+        for note in filter(None, row.get("notes", "").split(NOTE_SEPARATOR)):
+            affected.setdefault(note, []).append(row)
+    groups = {
+        "Fine-tuned tasks: ": runs(list(filter(is_trained, rows))),
+        **{f"{task}: ": runs([r for r in rows if r["task"] == task]) for task in GENERATED_TASKS},
+        "bertscore and facts: ": runs([row for row in rows if not is_trained(row)]),
+    }
+
+    def prefix(names: list[str]) -> str:
+        if names == runs(rows):
+            return ""
+        return next((name for name, own in groups.items() if own == names), f"{', '.join(names)}: ")
+
+    return [prefix(runs(own)) + note for note, own in affected.items() if own]
+
+
+def signature_lines(rows: list[Row]) -> list[str]:
+    return list(
+        {f"{r['task']}/{r['model']}: {r['signature']}": 0 for r in rows if r.get("signature")}
+    )
 
 
 def render_summary(rows: list[Row], composite: Sequence[str] = ()) -> str:
     columns = dict(zip(SHOWN, SHOWN, strict=True))
-    if any(float(row["overlap_share"]) for row in rows):
+    if any(float(row["overlap_share"] or 0) for row in rows):
         columns |= {"overlap": "overlap_share", "without": "mean_without_overlap"}
-    cells = [[row[column] or None for column in columns.values()] for row in rows]
-    table = tabulate(cells, list(columns), floatfmt=".2f", missingval="-")
-    return "\n".join([table, "", *composite, *([""] if composite else []), *caveats(rows)]).rstrip()
+    if any(row.get("count") for row in rows):
+        columns["count"] = "count"
+
+    def cell(row: Row, column: str) -> str:
+        return two_places(row[column], row["metric"]) if column in DECIMALS else row[column] or "-"
+
+    cells = [[cell(row, column) for column in columns.values()] for row in rows]
+    sides = ["right" if c in (*DECIMALS, "seeds", "n") else "left" for c in columns.values()]
+    table = tabulate(cells, list(columns), disable_numparse=True, colalign=sides)
+    below = [*composite, *([""] if composite else []), *signature_lines(rows), *caveats(rows)]
+    return "\n".join([table, "", *below]).rstrip()

@@ -4,7 +4,7 @@ import re
 
 from tabulate import tabulate
 
-from klueflow.report.display import Row, caveats, two_places
+from klueflow.report.display import Row, caveats, signature_lines, two_places
 
 HEADERS = (
     "Task",
@@ -35,19 +35,22 @@ def latex_text(text: object) -> str:
 
 
 def cells(row: Row) -> list[str]:
-    interval = (
-        f"{two_places(row['ci_low'])} to {two_places(row['ci_high'])}" if row["ci_low"] else "-"
+    mean, low, high, sd = (
+        two_places(row[k], row["metric"]) for k in ("mean", "ci_low", "ci_high", "sd")
     )
     return [
         *(row[key] for key in ("task", "model", "eval_set", "metric")),
-        *(two_places(row["mean"]), interval, two_places(row["sd"])),
+        *(mean, f"{low} to {high}" if row["ci_low"] else "-", sd),
         *(row[key] or "-" for key in ("seeds", "n", "dataset", "selection", "gold_pos")),
     ]
 
 
 def as_markdown(rows: list[Row], composite: list[str]) -> str:
     escaped = [list(map(markdown_text, cells(row))) for row in rows]
-    notes = [f"- {markdown_text(note)}" for note in (*composite, *caveats(rows, as_stored=True))]
+    notes = [
+        f"- {markdown_text(note)}"
+        for note in (*composite, *signature_lines(rows), *caveats(rows, as_stored=True))
+    ]
     return "\n".join([tabulate(escaped, HEADERS, "github", disable_numparse=True), "", *notes, ""])
 
 
@@ -64,5 +67,7 @@ def as_latex(rows: list[Row], composite: list[str]) -> str:
         *body,
         r"\bottomrule",
     ]
-    notes = " ".join(map(latex_text, (*composite, *caveats(rows, as_stored=True))))
+    notes = " ".join(
+        map(latex_text, (*composite, *signature_lines(rows), *caveats(rows, as_stored=True)))
+    )
     return "\n".join([*table, r"\end{tabular}", "", rf"{{\footnotesize {notes}}}", ""])

@@ -15,8 +15,9 @@ COLUMNS = (
     *("ceiling", "n_cut", "n_train", "train_data", "eval_data", "seed_values", "selection"),
     *("gold_pos", "moved_tokens", "environment", "benchmark"),
     *("overlap_share", "mean_without_overlap", "overlap_with", "pretraining_checked"),
-    "collapsed_seeds",
+    *("collapsed_seeds", "count", "signature", "pinned", "notes"),
 )
+NOTE_SEPARATOR = " | "
 OFFICIAL = ("klue-v1.1", "klue-v1.0", "korquad-v1.0")
 
 

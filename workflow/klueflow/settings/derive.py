@@ -1,9 +1,11 @@
 """One canonical file for each consumer of params.yaml, holding only what that stage uses."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 from klueflow.files import Record, document_text, file_sha256, md5, value_sha256
 from klueflow.settings.data_sets import TaskSets
+from klueflow.settings.generated import generated_entries, generated_settings
 from klueflow.settings.params import task_settings
 from klueflow.settings.schema import Params
 from klueflow.settings.sources import pin_corpus, pin_pretrained, pin_tokenizer
@@ -75,6 +77,8 @@ def derive_settings(params: Params) -> dict[str, str]:
         files |= {name: content | _borrowed_code(task, name) for name, content in own.items()}
     composite = params.composite and params.composite.model_dump()
     files["summary"] = {"runs": runs, "seeds": sorted(params.seeds), "composite": composite}
+    files["summary"]["generated"] = list(map(asdict, generated_entries(params)))
+    files |= generated_settings(params)
     # dvc.lock hashes whole folders of code. This tells an auditor which file in one changed.
     modules = sorted(PACKAGE.rglob("*.py"))
     files["code"] = {"md5": {path.as_posix(): md5(path.read_bytes()) for path in modules}}

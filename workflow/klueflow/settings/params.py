@@ -1,6 +1,5 @@
 """Reads and checks params.yaml, and merges its layers of task settings."""
 
-import re
 import reprlib
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
@@ -12,8 +11,10 @@ from ruamel.yaml import YAML, YAMLError
 
 from klueflow.errors import InputError
 from klueflow.files import Record
+from klueflow.generated import GENERATED_TASKS
 from klueflow.names import folded
-from klueflow.settings import schema
+from klueflow.settings import generated_schema, schema
+from klueflow.settings.generated_checks import generated_problems
 from klueflow.settings.schema import (
     Params,
     TaskData,
@@ -21,18 +22,16 @@ from klueflow.settings.schema import (
     eval_set_kind,
     task_settings_model,
 )
+from klueflow.settings.section import MODEL_NAME, SET_NAME
 from klueflow.tasks import task_names
 from klueflow.tasks.spec import KLUE, load_spec
 from klueflow.user_files import check_nesting, read_user_text, too_deep
 
-# Names reach commands and paths unescaped.
-MODEL_NAME = re.compile(r"[a-z][a-z0-9_.-]*")
-SET_NAME = re.compile(r"[a-z][a-z0-9_-]*")
 MAX_BYTES = 2**20
 MAX_VALUES = 200_000
 SECTION_KEYS = {
     key
-    for kind in vars(schema).values()
+    for kind in (*vars(schema).values(), *vars(generated_schema).values())
     if isinstance(kind, type) and issubclass(kind, schema.Section) and kind is not TaskSettings
     for key in kind.model_fields
 }
@@ -85,6 +84,11 @@ def data_key(params: Params, task: str) -> str:
 
 
 def _cross_checks(params: Params) -> Iterator[str]:
+    if not (params.tasks or params.bertscore or params.facts.notes):
+        yield "tasks: is empty, and so are bertscore and facts"
+    if params.tasks and not params.models:
+        yield "models: the tasks need at least one"
+    yield from generated_problems(params)
     if len(set(params.seeds)) < len(params.seeds):
         yield "seeds: a seed is listed twice"
     yield from _shared_problems(params.defaults, "defaults.")
@@ -114,7 +118,8 @@ def _cross_checks(params: Params) -> Iterator[str]:
 
 def _report_problems(params: Params) -> Iterator[str]:
     for key, names in (("tolerances", params.gate.tolerances), ("slices", params.gate.slices)):
-        for name in (name for name in names if name.split(".")[0] not in task_names()):
+        known = (*task_names(), *GENERATED_TASKS)
+        for name in (name for name in names if name.split(".")[0] not in known):
             yield f"gate.{key}.{name}: unknown task"
     if not (composite := params.composite):
         return

@@ -1,52 +1,23 @@
 """The keys of params.yaml, with their types and defaults."""
 
-import codecs
 from collections.abc import Collection
 from functools import cache
 from typing import Annotated, Any, Literal
 
 from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
     Field,
     PositiveInt,
     create_model,
 )
 
-from klueflow.hangul import compose_hangul
+from klueflow.settings.generated_schema import Facts, Rewrites
+from klueflow.settings.section import Encoding, Name, Pretrained, Section
 from klueflow.tasks.spec import load_spec
 
 Rate = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, lt=1)]
 # Checked against each task's own settings once the layers are merged.
 Overrides = dict[str, Any] | None
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
-
-
-def _as_name(value: object) -> object:
-    """YAML reads the label 0 as a number."""
-    if isinstance(value, str):
-        return compose_hangul(value).strip()
-    return str(value) if type(value) is int else value
-
-
-Name = Annotated[str, BeforeValidator(_as_name), Field(min_length=1)]
-
-
-def _known_encoding(name: str) -> str:
-    try:
-        "".encode(name)
-    except LookupError:
-        raise ValueError("not the name of a text encoding") from None
-    return codecs.lookup(name).name
-
-
-Encoding = Annotated[str, AfterValidator(_known_encoding)]
 
 
 class TableFile(Section):
@@ -97,11 +68,6 @@ class Corpus(Section):
     pretraining_of: list[str] = []
 
 
-class Pretrained(Section):
-    source: str
-    revision: str | None = None
-
-
 class TrainedVocabulary(Section):
     algorithm: Literal["wordpiece", "bpe"]
     vocab_size: Annotated[int, Field(gt=0, le=1_000_000)] = 8000
@@ -149,8 +115,10 @@ class Params(Section):
     gate: Gate = Gate()
     corpora: dict[str, Corpus] = {}
     defaults: Overrides = None
-    tasks: Annotated[dict[str, Overrides], Field(min_length=1)]
-    models: Annotated[dict[str, Model], Field(min_length=1)]
+    tasks: dict[str, Overrides] = {}
+    models: dict[str, Model] = {}
+    bertscore: dict[str, Rewrites] = {}
+    facts: Facts = Facts()
 
 
 class TaskSettings(Section):

@@ -43,14 +43,16 @@ def under_key(key: str) -> Iterator[None]:
         raise InputError(f"params.yaml: {key}: {error}") from None
 
 
-def pin_data(key: str, data: DataSource, task: str, splits: list[str]) -> Record:
+def pin_data(
+    key: str, data: DataSource, task: str, splits: list[str], source_key: str = "source"
+) -> Record:
     spec = load_spec(task)
     pinned: Record = {"source": data.source, "splits": splits, "own": {}}
     if not splits:
         return pinned | {"source": None}
     if data.source == "github":
         return pinned | {"revision": spec.release.commit, "url": data.mirror or spec.release.url}
-    with under_key(f"{key}.source"):
+    with under_key(f"{key}.{source_key}"):
         if data.source == "hub":
             if spec.release != KLUE:
                 raise InputError(f"{task} is not part of {klue.HUB_REPOSITORY}. Use github for it.")

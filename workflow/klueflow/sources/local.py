@@ -4,11 +4,12 @@ import os
 import shlex
 import shutil
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from klueflow.errors import InputError, KlueflowError
-from klueflow.files import file_sha256
+from klueflow.files import Record, file_sha256
 
 LOCAL_ROOT = Path("data/local")
 SAMPLE_ROOT = Path("data/sample")
@@ -62,3 +63,37 @@ def copy_checked(source: Path, target: Path, sha256: str | None) -> None:
     shutil.copyfile(source, target)
     if sha256 and file_sha256(target) != sha256:
         raise KlueflowError(f"{source} changed after the run began. Run again.")
+
+
+@contextmanager
+def unchanged(settings: Record) -> Iterator[None]:
+    """For a stage that reads local files where they lie: `own` ones, and a checkpoint's."""
+
+    def check() -> None:
+        for path, sha256 in pinned_files(settings).items():
+            if not Path(path).is_file() or file_sha256(Path(path)) != sha256:
+                raise KlueflowError(f"{path} changed after the run began. Run again.")
+
+    check()
+    yield
+    check()
+
+
+def pinned_files(settings: Record) -> dict[str, str]:
+    """The SHA-256 of each local file that a stage's settings name."""
+    found = {own["path"]: own["sha256"] for own in settings.get("own", {}).values()}
+    for part in (settings, settings.get("checkpoint") or {}, settings.get("klue_re") or {}):
+        folder = part.get("folder", part.get("source"))
+        found |= {f"{folder}/{name}": sha256 for name, sha256 in part.get("files", {}).items()}
+    return found
+
+
+def describe_file(pinned: Record) -> Record:
+    """As a manifest records a user's file, or one of the sample."""
+    is_sample = SAMPLE_ROOT in Path(pinned["path"]).parents
+    return {
+        "origin": pinned["path"],
+        "sha256": pinned["sha256"],
+        "dataset": "sample" if is_sample else "custom",
+        "licence": "part of klueflow" if is_sample else "unknown",
+    }

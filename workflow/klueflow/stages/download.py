@@ -12,16 +12,9 @@ from klueflow.tasks.spec import OfficialFile, Release, load_spec
 def run(task: str, settings: Path, out: Path, manifest: Path) -> None:
     source, spec = read_document(settings), load_spec(task)
     out.mkdir(parents=True, exist_ok=True)
-    entries = []
-    for split in source["splits"]:
-        if source["source"] == "hub":
-            path = out / f"klue-{task}-v1_{split}.parquet"
-            klue.fetch_from_hub(source["repository"], source["revision"], task, split, path)
-        else:
-            path = copy_official_layout(source, spec.release, spec.splits[split], out)
-        entries.append(
-            {"split": split} | describe(source, spec.release, out, path, spec.splits[split])
-        )
+    entries = [
+        {"split": split} | fetch_split(source, task, split, out) for split in source["splits"]
+    ]
     for file in spec.companions if source["splits"] else ():
         if source["source"] == "github" or file.path in source.get("files", {}):
             path = copy_official_layout(source, spec.release, file, out)
@@ -33,6 +26,16 @@ def run(task: str, settings: Path, out: Path, manifest: Path) -> None:
         origin = {"source": "file", "revision": None, "origin": own["path"]}
         entries.append({"split": name} | describe(origin, spec.release, out, path, official))
     write_manifest(manifest, entries)
+
+
+def fetch_split(source: Record, task: str, split: str, out: Path) -> Record:
+    spec = load_spec(task)
+    if source["source"] == "hub":
+        path = out / f"klue-{task}-v1_{split}.parquet"
+        klue.fetch_from_hub(source["repository"], source["revision"], task, split, path)
+    else:
+        path = copy_official_layout(source, spec.release, spec.splits[split], out)
+    return describe(source, spec.release, out, path, spec.splits[split])
 
 
 def copy_official_layout(source: Record, release: Release, file: OfficialFile, out: Path) -> Path:

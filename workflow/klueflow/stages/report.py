@@ -3,11 +3,12 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
+from klueflow.directions import SHARES, places
 from klueflow.files import write_text
 from klueflow.page import content
 
 # The charts read these. Examples stay packed until someone looks at them.
-CHART_KEYS = ("task", "model", "eval_set", "slices", "confusion", "curves", "private")
+CHART_KEYS = ("task", "model", "eval_set", "slices", "confusion", "curves", "private", "seeds")
 
 
 def run(results: Path, out: Path) -> None:
@@ -21,9 +22,13 @@ def run(results: Path, out: Path) -> None:
     templates.filters["places"] = lambda value, n=2: (
         "–" if value in ("", None) else f"{float(value):.{n}f}"
     )
+    templates.filters["score"] = lambda value, metric: templates.filters["places"](
+        value, places(metric)
+    )
     gathered = content.gather(results)
     data = {
-        "main": [row for row in gathered["rows"] if row["main"]],
+        "main": [row for row in gathered["rows"] if row["main"] and row["metric"] not in SHARES],
+        "figures": gathered["figures"],
         "views": [{key: view[key] for key in CHART_KEYS} for view in gathered["views"]],
     }
     page = templates.get_template("report.html.j2").render(

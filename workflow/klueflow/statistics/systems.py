@@ -1,13 +1,12 @@
 """A system's predictions on one set, for each of its seeds, and what can be estimated from them."""
 
-import json
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from klueflow.files import Record
+from klueflow.files import Record, read_stored_lines
 from klueflow.statistics.analysis import load_analysis
 from klueflow.statistics.bootstrap import RESAMPLES, Estimate, bootstrap
 from klueflow.statistics.slices import slices_of
@@ -126,7 +125,7 @@ def common_ids(a: System, b: System) -> list[str]:
 
 def read_lines_by_id(path: Path) -> dict[str, Record]:
     """Predictions that the pipeline wrote itself, and so needs no checks on."""
-    return {line["id"]: line for line in map(json.loads, path.read_bytes().splitlines())}
+    return {line["id"]: line for line in read_stored_lines(path)}
 
 
 def _reproduces(value: float, recorded: float | None) -> bool:

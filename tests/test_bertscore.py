@@ -1,0 +1,240 @@
+"""BERTScore as a function and as a command."""
+
+import csv
+import json
+import unicodedata
+from dataclasses import replace
+
+import pytest
+import torch
+from scipy.stats import pearsonr
+from tokenizers import Tokenizer
+from transformers import AutoModel
+
+from klueflow.bertscore import encoder, matching
+from klueflow.bertscore.bands import band_of, bands_for
+from klueflow.bertscore.options import ADDED_FIELDS, F1, FLAGS, METRICS, SIGNATURE, Options
+from klueflow.bertscore.pairs import Pair
+from klueflow.bertscore.score import score_texts
+from klueflow.bertscore.scorer import BertScorer
+from klueflow.errors import InputError
+from klueflow.files import read_stored_lines, write_json_lines
+from support import MBERT, SAMPLE, cli_json, rows_of, split_path
+from tiny_models import FAMILIES, save_checkpoint
+
+REWRITES = SAMPLE / "generated/rewrites.jsonl"
+RECORDS = read_stored_lines(REWRITES)
+INPUTS, OUTPUTS = ([record[name] for record in RECORDS] for name in ("input", "output"))
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    folder = save_checkpoint(tmp_path_factory.mktemp("bertscore") / "m", num_hidden_layers=3)
+    return Options(str(folder), layer=2, threads=1)
+
+
+@pytest.fixture
+def command(tiny, capsys):
+    def run(source, output, *more, status=0):
+        model = ("--model", tiny.model, "--layer", 2, "--threads", 1)
+        found, reply = cli_json(capsys, "bertscore", source, "--output", output, *model, *more)
+        assert found == status, reply
+        return reply
+
+    return run
+
+
+def f1s(references, candidates, options):
+    return [scores[F1] for scores in score_texts(references, candidates, options)]
+
+
+def test_it_matches_the_original_with_and_without_idf(shared):
+    """Every fifth pair, with the IDF weights of all. benchmarks/bertscore.py checks them all."""
+    rows = rows_of("sts", "dev", shared / "klue")
+    pairs = [Pair([row["sentence1"]], row["sentence2"]) for row in rows]
+    by_id = {line["id"]: line for line in read_stored_lines(shared / "scoring/bertscore.jsonl")}
+    for idf, names in ((False, ("f1", "precision", "recall")), (True, ("f1_idf",))):
+        scorer = BertScorer(Options(*MBERT, layer=9, idf=idf, threads=1), pairs)
+        for row, found in zip(rows[::5], scorer.score(pairs[::5]), strict=True):
+            ours = [found[name] for name in METRICS[: len(names)]]
+            assert ours == pytest.approx([by_id[row["id"]][name] for name in names], abs=1e-4)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_every_layer_of_every_family_follows_the_definition(family, tmp_path):
+    depth = {"n_layers" if family == "distilbert" else "num_hidden_layers": 2}
+    folder = save_checkpoint(tmp_path / "m", family, **depth)
+    model = AutoModel.from_pretrained(folder).eval()
+    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+    lead = " " * (FAMILIES[family][1] == "bytelevel")
+
+    def vectors(text, layer):
+        ids = torch.tensor([tokenizer.encode(lead + text).ids])
+        states = model(input_ids=ids, output_hidden_states=True).hidden_states[layer][0].detach()
+        return states / states.norm(dim=-1, keepdim=True)
+
+    for layer in range(3):
+        found = score_texts(INPUTS[:6], OUTPUTS[:6], Options(str(folder), layer=layer, threads=1))
+        for reference, candidate, ours in zip(INPUTS, OUTPUTS, found, strict=False):
+            table = vectors(candidate, layer) @ vectors(reference, layer).T
+            p, r = (float(table.max(side).values[1:-1].mean()) for side in (1, 0))
+            expected = [2 * p * r / (p + r), p, r]
+            assert [ours[name] for name in METRICS] == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_score_does_not_depend_on_the_batch(tiny, monkeypatch):
+    together = f1s([*INPUTS, "가 " * 400], [*OUTPUTS, "나"], tiny)[:-1]
+    assert f1s(INPUTS[::-1], OUTPUTS[::-1], tiny)[::-1] == pytest.approx(together, abs=2e-6)
+    monkeypatch.setattr(matching, "CHUNK_VECTORS", 1)
+    monkeypatch.setitem(encoder.BATCH_TOKENS, "cpu", 1)
+    assert f1s(INPUTS, OUTPUTS, tiny) == pytest.approx(together, abs=2e-6)
+
+
+def test_the_best_of_several_references_counts(tiny):
+    apart = f1s(INPUTS[:2], OUTPUTS[:1] * 2, tiny)
+    assert f1s([[*INPUTS[:2], ""]], OUTPUTS[:1], tiny) == pytest.approx([max(apart)], abs=2e-6)
+
+
+def test_odd_pairs_are_flagged(tiny):
+    pairs = [("", "가"), ("가", " \n"), ("가 " * 600, "가"), ("😀", "🙃"), ("서울", "서울")]
+    found = score_texts(*zip(*pairs, strict=True), tiny)
+    assert [line[FLAGS] for line in found] == ["empty", "empty", "cut", "", ""]
+    assert [found[n][F1] for n in (0, 1, 3, 4)] == [0, 0, 1, 1]
+    assert [line["kobertscore_unk_share"] for line in found[3:]] == [1, 0]
+
+
+def test_one_pair_with_idf_is_no_nan(tiny):
+    (found,) = score_texts(["서울 예약"], ["서울 예약"], replace(tiny, idf=True))
+    assert (found[F1], found[FLAGS]) == (1, "no_idf")
+
+
+def test_decomposed_hangul_and_literal_newlines(tiny):
+    assert f1s(["서울에서 예약"], [unicodedata.normalize("NFD", "서울에서 예약")], tiny) == [1]
+    typed = (["서울에서 예약"], [r"서울에서\r\n예약"])
+    (stripped,) = score_texts(*typed, replace(tiny, strip_literal_newlines=True))
+    assert stripped[F1] == 1 > f1s(*typed, tiny)[0]
+    assert stripped[SIGNATURE].endswith("strip_literal_newlines:yes")
+
+
+def test_rescaling(tiny):
+    plain = f1s(INPUTS, OUTPUTS, tiny)
+    expected = [max((f1 - 0.7) / 0.3, 0) for f1 in plain]
+    assert f1s(INPUTS, OUTPUTS, replace(tiny, baseline=0.7)) == pytest.approx(expected, abs=1e-5)
+    # With two references, the only unrelated pair is the baseline itself.
+    corpus = replace(tiny, baseline="corpus")
+    found = f1s(INPUTS[:2], [INPUTS[1], INPUTS[1]], corpus)
+    assert found == pytest.approx([0, 1], abs=1e-3)
+    with pytest.raises(InputError, match="two different references"):
+        f1s(["가", "가"], ["나", "다"], corpus)
+
+
+def test_records_come_back_as_they_were_typed(command, tmp_path):
+    typed = '{"z": 1.10, "input": "서울", "n": {"a": [1e400]}, "output": "서울", "id": "001"}'
+    (source := tmp_path / "in.jsonl").write_text(f"\ufeff{typed}\r\n\r\n", "utf-8")
+    command(source, out := tmp_path / "out.jsonl")
+    assert out.read_text("utf-8").startswith(typed[:-1] + ', "kobertscore_f1": 1.0')
+    command(out, out, "--baseline", 0.5)
+    (record,) = read_stored_lines(out)
+    assert list(record) == ["z", "input", "n", "output", "id", *ADDED_FIELDS]
+    assert "baseline:0.5" in record[SIGNATURE]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp949", "utf-16"])
+def test_a_table_with_its_own_field_names(command, tiny, tmp_path, encoding):
+    rows = [[f"{n:03}", f'{r["input"]}\n"끝", NA', r["output"]] for n, r in enumerate(RECORDS[:5])]
+    with (source := tmp_path / "표.csv").open("w", encoding=encoding, newline="") as stream:
+        csv.writer(stream).writerows([["번호", "원문", "결과"], *rows])
+    fields = ("--reference-field", "원문", "--candidate-field", "결과")
+    command(source, out := tmp_path / "out.csv", *fields, "--encoding", encoding)
+    with out.open(encoding=encoding, newline="") as stream:
+        header, *written = csv.reader(stream)
+    assert header == ["번호", "원문", "결과", *ADDED_FIELDS]
+    assert [row[:3] for row in written] == rows
+    expected = f1s([row[1] for row in rows], [row[2] for row in rows], tiny)
+    assert [float(row[3]) for row in written] == expected
+
+
+def test_text_stays_text_in_a_new_table(command, tmp_path):
+    write_json_lines(source := tmp_path / "in.jsonl", [{"input": "=1+1", "output": "서울"}])
+    command(source, out := tmp_path / "out.csv")
+    assert out.read_text("utf-8-sig").splitlines()[1].startswith("'=1+1,")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (("--layer", 4), "there is no layer 4"),
+        (("--baseline", 1.0), "below 1"),
+        (("--band", "high=0.5"), "no band holds scores under 0.5"),
+        (("--candidate-field", "answer"), "line 1: has no field 'answer'"),
+        (("--by", "style"), "no record has the field 'style'"),
+        (("--max-length", 9999), "takes 3 to 512"),
+    ],
+)
+def test_a_refusal_keeps_the_old_output(command, tmp_path, options, message):
+    (out := tmp_path / "out.jsonl").write_text("old")
+    assert message in command(REWRITES, out, *options, status=2)["error"]
+    assert list(tmp_path.iterdir()) == [out] and out.read_text() == "old"
+
+
+def test_a_missing_file_is_refused(command, tmp_path):
+    assert "no such file" in command(tmp_path / "a.jsonl", tmp_path / "b.jsonl", status=2)["error"]
+
+
+def test_only_plain_kcbert_has_default_bands():
+    plain = "klueflow:1|model:beomi/kcbert-base@abc|layer:4|idf:no|baseline:no"
+    names = [band_of(f1, bands_for(plain, None)) for f1 in (1, 0.9, 0.8999, 0.8, 0.5, 0.4999, 0)]
+    assert names == [*["near_copy"] * 2, *["lightly_restyled"] * 2, "restyled", *["drifted"] * 2]
+    for old, new in (("layer:4", "layer:5"), ("idf:no", "idf:1a"), ("base@", "large@")):
+        assert bands_for(plain.replace(old, new), None) == {}
+
+
+def test_groups_bands_and_the_split(command, tmp_path, capsys):
+    found = command(REWRITES, out := tmp_path / "out.jsonl", "--by", "instruction")
+    lines = read_stored_lines(out)
+    for group in found["by"]:
+        own = [line[F1] for line in lines if line["instruction"] == group["value"]]
+        assert (group["n"], group[F1]) == (len(own), pytest.approx(sum(own) / len(own)))
+    assert sum(found["histogram"]) == sum(group["n"] for group in found["by"]) == 30
+    edge = sorted(line[F1] for line in lines)[10]
+    bands = ("--band", "낮음=0", "--band", f"높음={edge}")
+    split = ("bertscore-bands", out, *bands, "--split", tmp_path / "parts")
+    status, found = cli_json(capsys, *split)
+    assert status == 0 and [band["n"] for band in found["bands"]] == [20, 10]
+    assert read_stored_lines(tmp_path / "parts/낮음.jsonl") == [x for x in lines if x[F1] < edge]
+    assert read_stored_lines(tmp_path / "parts/높음.jsonl") == [x for x in lines if x[F1] >= edge]
+    assert "not an empty folder" in cli_json(capsys, *split)[1]["error"]
+
+
+def test_the_heat_map_holds_the_score(tiny, tmp_path, capsys):
+    model = ("--model", tiny.model, "--layer", 2, "--plot", tmp_path / "map.html")
+    _, found = cli_json(capsys, "bertscore-heatmap", "서울에서 예약", "서울 예약", *model)
+    assert found["candidate"] == ["[CLS]", "서울", "예약", "[SEP]"]
+    best = [max(row) for row in found["similarities"][1:-1]]
+    assert found["kobertscore_precision"] == pytest.approx(sum(best) / 2, abs=1e-4)
+    assert (tmp_path / "map.html").stat().st_size > 100_000
+
+
+def test_the_layer_search_equals_one_run_for_each_layer(tiny, tmp_path, capsys):
+    plot = ("--model", tiny.model, "--plot", tmp_path / "layers.html")
+    _, found = cli_json(capsys, "bertscore-layers", split_path("sts", "dev"), *plot)
+    rows = rows_of("sts", "dev")
+    first, second, human = ([r[name] for r in rows] for name in ("sentence1", "sentence2", "label"))
+    expected = [
+        100 * pearsonr(f1s(first, second, replace(tiny, layer=layer)), human).statistic
+        for layer in range(4)
+    ]
+    assert [row["pearson"] for row in found["layers"]] == pytest.approx(expected, abs=0.01)
+    assert found["best_layer"] == expected.index(max(expected))
+
+
+def test_the_layer_search_reads_korsts(tiny, shared, capsys):
+    path = shared / "other/korsts/sts-dev.tsv"
+    assert cli_json(capsys, "bertscore-layers", path, "--model", tiny.model)[1]["n"] == 1500
+
+
+def test_scores_of_two_signatures_are_not_mixed(command, tmp_path, capsys):
+    command(REWRITES, one := tmp_path / "one.jsonl")
+    command(REWRITES, two := tmp_path / "two.jsonl", "--idf")
+    one.write_bytes(one.read_bytes() + two.read_bytes())
+    assert "line 31: has another signature" in json.dumps(cli_json(capsys, "bertscore-bands", one))

@@ -1,0 +1,131 @@
+"""Asking a language model: a stand-in server for the faults, and SmolLM2 for the real thing."""
+
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+import requests
+
+from chat_server import chat_server
+from klueflow.facts.prompts import prompts_for
+from klueflow.files import read_stored_lines, write_json_lines
+from klueflow.sources.in_place import ModelFiles
+from support import SAMPLE, SMOLLM, cli_json
+
+NOTES = SAMPLE / "generated/notes.jsonl"
+KEY = "sk-not-a-real-key-123"
+
+
+@pytest.fixture
+def server():
+    with chat_server() as running:
+        yield running
+
+
+@pytest.fixture
+def extract(server, capsys, tmp_path):
+    def run(*more, status=0):
+        model = ("--server", server.url, "--model", "m", "--output", tmp_path / "out.jsonl")
+        found, reply = cli_json(capsys, "facts", "extract", NOTES, *model, *more)
+        assert found == status, reply
+        return reply
+
+    return run
+
+
+def test_replies_are_stored_raw_and_in_order(server, extract, tmp_path):
+    server.answer = lambda prompt: prompt.rpartition("글: ")[2]
+    assert extract("--concurrency", 3, "--max-tokens", 9)["pinned"] == "no"
+    replies = read_stored_lines(tmp_path / "out.jsonl")
+    assert [r["output"] for r in replies] == [note["text"] for note in read_stored_lines(NOTES)]
+    assert server.most_active <= 3 and all(reply["seconds"] >= 0.01 for reply in replies)
+    assert {(r["max_tokens"], r["temperature"], r["key"]) for r in server.requests} == {
+        (9, 0, None)
+    }
+
+
+def test_passing_faults_are_retried(server, extract, tmp_path):
+    server.faults = {0: 429, 1: 503, 2: "garbage", 3: "slow"}
+    extract("--timeout", 2)
+    assert {reply["output"] for reply in read_stored_lines(tmp_path / "out.jsonl")} == {"[]"}
+    assert len(server.requests) == 34
+
+
+@pytest.mark.parametrize(("faults", "asked"), [({7: 401}, 8), ({7: 500, 8: 500}, 9)])
+def test_a_final_failure_fails_and_the_next_run_carries_on(
+    server, extract, tmp_path, monkeypatch, faults, asked
+):
+    monkeypatch.setenv("MY_KEY", KEY)
+    server.faults, server.answer = faults, lambda prompt: f"[] {KEY}"
+    options = ("--concurrency", 1, "--retries", 1, "--api-key-env", "MY_KEY")
+    error = extract(*options, status=1)["error"]
+    assert f"answered {faults[7]}" in error and "note-08" in error and KEY not in error
+    (journal,) = tmp_path.iterdir()
+    assert len(server.requests) == asked and KEY not in journal.read_text()
+    journal.write_text(journal.read_text() + '\n["torn')
+    extract(*options)
+    assert len(server.requests) == asked + 23 and server.requests[0]["key"] == f"Bearer {KEY}"
+    (stored,) = tmp_path.iterdir()
+    assert KEY not in stored.read_text("utf-8") and len(read_stored_lines(stored)) == 30
+
+
+def test_a_journal_of_other_settings_is_not_used(server, extract):
+    server.faults = {7: 400}
+    extract("--concurrency", 1, status=1)
+    extract("--digest", "sha256:other")
+    assert len(server.requests) == 8 + 30
+
+
+def test_a_note_cannot_change_the_prompt():
+    assert prompts_for('{relations} {"a": 1} {text}', ["갑", "을"], [r"{relations} \1"]) == [
+        r'갑, 을 {"a": 1} {relations} \1'
+    ]
+
+
+@pytest.fixture
+def real_server(tmp_path):
+    """`transformers serve`, offline, on the files that klueflow fetched."""
+    folder = ModelFiles.find(*SMOLLM, chat=True).folder
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    address = ("--host", "127.0.0.1", "--port", str(port), "--dtype", "float32", "--device", "cpu")
+    command = [Path(sys.executable).with_name("transformers"), "serve", folder, *address]
+    variables = {"HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "1", "HOME": str(tmp_path)}
+    with (log := tmp_path / "server.log").open("w") as stream:
+        process = subprocess.Popen(command, env=variables, stdout=stream, stderr=stream)
+    try:
+        for _ in range(600):
+            assert process.poll() is None, log.read_text()
+            with suppress(requests.ConnectionError):
+                requests.get(f"http://127.0.0.1:{port}/health", timeout=60)
+                break
+            time.sleep(0.5)
+        yield f"http://127.0.0.1:{port}/v1", folder
+    finally:
+        process.kill()
+        process.wait()
+
+
+def test_a_real_server_and_transformers_give_the_same_replies(real_server, tmp_path, capsys):
+    write_json_lines(notes := tmp_path / "notes.jsonl", read_stored_lines(NOTES)[:2])
+    (prompt := tmp_path / "prompt.txt").write_text("List the facts as JSON: {text}")
+    models = {
+        "served": ("--server", real_server[0], "--model", real_server[1], "--concurrency", 1),
+        "local": ("--model", SMOLLM[0], "--revision", SMOLLM[1]),
+    }
+    replies = []
+    for name, model in models.items():
+        options = ("--output", out := tmp_path / f"{name}.jsonl", "--prompt", prompt)
+        status, reply = cli_json(
+            capsys, "facts", "extract", notes, *model, *options, "--max-tokens", 8
+        )
+        assert status == 0, reply
+        replies.append([(r["output"], r["finish_reason"]) for r in read_stored_lines(out)])
+        _, found = cli_json(capsys, "facts", "score", "--gold", notes, "--predictions", out)
+        assert found["metrics"]["parse_rate"] == 0 and found["metrics"]["abstention_rate"] is None
+        assert any("Not pinned" in note for note in found["notes"]) == (name == "served")
+    assert replies[0] == replies[1] and all(text and why == "length" for text, why in replies[0])

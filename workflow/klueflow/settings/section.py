@@ -1,0 +1,43 @@
+"""What the sections of params.yaml share."""
+
+import codecs
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+
+from klueflow.hangul import compose_hangul
+
+# Names reach commands and paths unescaped.
+MODEL_NAME = re.compile(r"[a-z][a-z0-9_.-]*")
+SET_NAME = re.compile(r"[a-z][a-z0-9_-]*")
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+
+
+def _as_name(value: object) -> object:
+    """YAML reads the label 0 as a number."""
+    if isinstance(value, str):
+        return compose_hangul(value).strip()
+    return str(value) if type(value) is int else value
+
+
+Name = Annotated[str, BeforeValidator(_as_name), Field(min_length=1)]
+
+
+def _known_encoding(name: str) -> str:
+    try:
+        "".encode(name)
+    except LookupError:
+        raise ValueError("not the name of a text encoding") from None
+    return codecs.lookup(name).name
+
+
+Encoding = Annotated[str, AfterValidator(_known_encoding)]
+
+
+class Pretrained(Section):
+    source: str
+    revision: str | None = None
