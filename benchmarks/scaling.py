@@ -4,12 +4,11 @@
 """
 
 import json
-import os
-import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from processes import run_python
 
 from klueflow.files import write_document, write_manifest
 
@@ -17,12 +16,8 @@ RUN = Path(__file__).parents[1] / "workflow/run.py"
 
 
 def measure(stage: str, **arguments: object) -> str:
-    command = [sys.executable, str(RUN), stage, *(f"{k}={v}" for k, v in arguments.items())]
-    start = time.perf_counter()
-    _, status, usage = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    if status:
-        sys.exit(f"{stage} failed")
-    return f"{stage} {time.perf_counter() - start:.1f} s, {usage.ru_maxrss / 2**20:.2f} GiB"
+    usage = run_python(RUN, stage, *(f"{name}={value}" for name, value in arguments.items()))
+    return f"{stage} {usage.seconds:.1f} s, {usage.gib:.2f} GiB"
 
 
 def write_copies(source: Path, times: int, target: Path) -> int:

@@ -1,8 +1,10 @@
 import os
+import shutil
 
 import pytest
 import torch
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from support import SHARED
 from tiny_models import save_checkpoint
@@ -23,3 +25,11 @@ def shared():
 @pytest.fixture(scope="session")
 def tiny_bert(tmp_path_factory):
     return save_checkpoint(tmp_path_factory.mktemp("tiny") / "bert")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("needs chromium on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path)

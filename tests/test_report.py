@@ -4,7 +4,7 @@ import shutil
 from contextlib import chdir
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from klueflow.files import write_json_lines
 from klueflow.page.published import published
@@ -156,14 +156,6 @@ def test_published_scores_stand_only_beside_official_data(finished, tmp_path):
         published({"task": "wos", "metric": "slot_micro_f1", "dataset": "klue-v1.1"})["XLM-R base"]
         == "89.61"
     )
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (path := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("needs chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """The `klueflow` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import io
 import json
 import sys
 from collections.abc import Sequence
@@ -71,6 +72,9 @@ def _add_commands(
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Korean is printed whatever the locale.
+        sys.stdout.reconfigure(encoding="utf-8")
     options = build_parser().parse_args(arguments)
     try:
         reply = options.run(options)

@@ -25,7 +25,7 @@ def _cell(row: Record) -> str:
 
 
 def _interval(change: Record) -> str:
-    if not (test := change.get("interval")):
+    if not (test := change.get("interval")) or test["difference"] is None:
         return ""
     on_common = f"{number(test['difference'], True, change['metric'])} on {test['n']} common rows, "
     ends = f"95% {interval(test, change['metric'])}: {test['verdict']}"

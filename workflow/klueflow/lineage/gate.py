@@ -147,7 +147,7 @@ class Judge:
 
     def _judge(self, row: Record, test: Record | None, problem: str) -> Record:
         if row["before"] is None:
-            return {"status": "same" if row["after"] is None else "better"}
+            return {"status": "same" if row["after"] is None else "changed"}
         if row["after"] is None:
             return {"status": "missing"}
         measured = test is not None and test["p_value"] is not None
