@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test lint lock
+.PHONY: install run test test-slurm lint lock
 
 install: .venv/installed
 
@@ -22,6 +22,11 @@ run: install | .git
 
 test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadscope
+
+# Needs root, and Debian's slurm-wlm and munge.
+test-slurm: install
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --editable '.[slurm]'
+	tests/cluster/with-slurm $(BIN)/pytest tests/cluster/check_slurm.py
 
 lint: install
 	$(BIN)/ruff check .

@@ -9,9 +9,9 @@ data:
 
 # Leave a task out to skip it. max_train and max_eval take a fixed random sample; null takes all.
 tasks:
-  ynat: {epochs: 3, learning_rate: 1.0e-4, batch_size: 16, max_length: 128, max_train: null, max_eval: null}
-  sts: {epochs: 2, learning_rate: 1.0e-4, batch_size: 16, max_length: 128, max_train: null, max_eval: null}
-  nli: {epochs: 2, learning_rate: 1.0e-4, batch_size: 16, max_length: 128, max_train: null, max_eval: null}
+  ynat: {epochs: 3, learning_rate: 1.0e-4, batch_size: 16, max_length: 128, max_train: null, max_eval: null, pooling: cls}
+  sts: {epochs: 2, learning_rate: 1.0e-4, batch_size: 16, max_length: 128, max_train: null, max_eval: null, pooling: cls}
+  nli: {epochs: 2, learning_rate: 1.0e-4, batch_size: 16, max_length: 128, max_train: null, max_eval: null, pooling: cls}
   ner: {epochs: 4, learning_rate: 2.0e-4, batch_size: 16, max_length: 128, max_train: null, max_eval: null}
   re: {epochs: 2, learning_rate: 1.0e-4, batch_size: 16, max_length: 128, max_train: null, max_eval: null}
   dp: {epochs: 3, learning_rate: 2.0e-4, batch_size: 16, max_length: 128, max_train: null, max_eval: null}

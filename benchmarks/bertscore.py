@@ -1,6 +1,6 @@
 """`klueflow bertscore` against bert-score 0.3.13, whole process, and its memory as files grow.
 
-`bertscore.py speed|memory STS_JSON`, on the pairs of a KLUE-STS file. `speed` needs bert-score.
+`bertscore.py speed|memory STS_JSON [LAYER ...]`, on KLUE-STS pairs. `speed` needs bert-score.
 """
 
 import json
@@ -37,7 +37,7 @@ def ours(source: Path, model: str, layer: int) -> Usage:
 def speed(source: Path, pairs: list[tuple[str, str]]) -> None:
     write_json_lines(source, ({"input": one, "output": other} for one, other in pairs))
     theirs, folder = source.with_name("theirs.json"), ModelFiles.find(MBERT).folder
-    for layer in (4, 9):
+    for layer in map(int, sys.argv[3:] or ["4"]):
         runs = [
             (ours(source, MBERT, layer), run_python("-c", ORIGINAL, source, theirs, folder, layer))
             for _ in range(REPEATS)

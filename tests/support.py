@@ -14,8 +14,10 @@ from ruamel.yaml import YAML
 
 from klueflow.cli import main
 from klueflow.directions import direction
+from klueflow.engine import lockfile
 from klueflow.engine.launcher import call_stage
 from klueflow.engine.plan import Plan
+from klueflow.engine.receipts import store
 from klueflow.report.summary import read_summary
 from klueflow.settings.schema import task_settings_model
 from klueflow.tasks.spec import load_spec
@@ -104,7 +106,7 @@ def make_workspace(folder, checkpoint, tasks, models=("a",), **extra):
     return folder
 
 
-def run_in_process(folder):
+def run_in_process(folder, record=False):
     """Every command of dvc.yaml in order, without the start-up cost of a process each."""
     with chdir(folder):
         plan = Plan()
@@ -115,7 +117,17 @@ def run_in_process(folder):
         for name in dict.fromkeys(["settings", *TopologicalSorter(graph).static_order()]):
             _, _, stage, *arguments = plan.pipeline.all_stages[name].cmd.split()
             call_stage(stage, arguments)
+        if record:
+            record_as_run()
     return read_summary(folder / "results/summary.tsv")
+
+
+def record_as_run():
+    pipeline = Plan().pipeline
+    for stage in pipeline.all_stages.values():
+        pipeline.inputs_now(stage)
+        store(pipeline.repo, stage)
+    assert not lockfile.record(pipeline.repo)
 
 
 def call(folder, program, *arguments, ok=True, environment=None):
@@ -165,3 +177,12 @@ def noisy_predictions(task, rows, seed, right=0.6):
 def qualities(metrics):
     """The values of the metrics whose best is 100."""
     return [value for name, value in metrics.items() if direction(name) > 0]
+
+
+def result_bytes(folder):
+    skipped = {"logs", ".snakemake_timestamp"}
+    paths = (p for p in (folder / "results").rglob("*") if p.is_file())
+    named = {path.relative_to(folder): path for path in paths}
+    return {
+        name: path.read_bytes() for name, path in named.items() if not skipped & set(name.parts)
+    }

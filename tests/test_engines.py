@@ -8,7 +8,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from klueflow.report.summary import read_summary
-from support import call, edit_json, edit_params, make_workspace
+from support import call, edit_json, edit_params, make_workspace, result_bytes
 
 COMMANDS = {
     "snakemake": ["snakemake", "--cores", "8", "results/summary.tsv"],
@@ -31,15 +31,6 @@ def run(folder, engine="snakemake"):
 def assert_both_engines_are_done(folder):
     assert call(folder, "dvc", "status", "--json").strip() == "{}"
     assert "Nothing to be done" in call(folder, *COMMANDS["snakemake"])
-
-
-def content(folder):
-    skipped = {"logs", ".snakemake_timestamp"}
-    paths = (p for p in (folder / "results").rglob("*") if p.is_file())
-    named = {path.relative_to(folder): path for path in paths}
-    return {
-        name: path.read_bytes() for name, path in named.items() if not skipped & set(name.parts)
-    }
 
 
 def summary(folder):
@@ -70,7 +61,9 @@ def test_snakemake_leaves_dvc_a_complete_record(workspace):
     assert_both_engines_are_done(workspace)
     lock = YAML(typ="safe").load(workspace / "dvc.lock")["stages"]
     recorded = [out["path"] for stage in lock.values() for out in stage["outs"]]
-    assert all(any(path.is_relative_to(out) for out in recorded) for path in content(workspace))
+    assert all(
+        any(path.is_relative_to(out) for out in recorded) for path in result_bytes(workspace)
+    )
     metrics = call(workspace, "dvc", "metrics", "show")
     assert "macro_f1" in metrics and "tokens_per_word" in metrics and "failed" not in metrics
     plots = call(workspace, "dvc", "plots", "show", "--json")
@@ -85,7 +78,7 @@ def test_snakemake_leaves_dvc_a_complete_record(workspace):
         "metrics",
         "manifests",
         *("summary.tsv", "summary.md", "summary.tex"),
-        *("comparisons.tsv", "composite.tsv", "main_scores.tsv"),
+        *("comparisons.tsv", "composite.tsv", "rankings.tsv", "main_scores.tsv"),
     }
 
 
@@ -95,13 +88,13 @@ def test_snakemake_leaves_dvc_a_complete_record(workspace):
 def test_every_way_to_run_gives_the_same_bytes(finished, tmp_path, tiny_bert, command):
     folder = fresh(tmp_path / "again", tiny_bert)
     call(folder, *command)
-    assert content(folder) == content(finished)
+    assert result_bytes(folder) == result_bytes(finished)
     assert_both_engines_are_done(folder)
 
 
 @either_engine
 def test_a_changed_tokenizer_reruns_its_model_and_going_back_is_free(workspace, engine):
-    path, before = workspace / "data/local/a/tokenizer.json", content(workspace)
+    path, before = workspace / "data/local/a/tokenizer.json", result_bytes(workspace)
     original, rows = path.read_bytes(), summary(workspace)
     # One line, with the size, inode and timestamp that DVC remembers.
     assert_both_engines_are_done(workspace)
@@ -121,7 +114,7 @@ def test_a_changed_tokenizer_reruns_its_model_and_going_back_is_free(workspace, 
 
     path.write_bytes(original)
     assert run(workspace, engine) == set()
-    assert content(workspace) == before
+    assert result_bytes(workspace) == before
 
 
 @either_engine
@@ -166,7 +159,7 @@ def test_touch_changes_nothing(workspace):
 
 
 def test_a_dry_run_plans_only_what_an_edit_reaches_and_writes_nothing(workspace):
-    before = content(workspace)
+    before = result_bytes(workspace)
     edit_params(workspace, lambda params: params["models"]["a"].update(defaults={"epochs": 2}))
     output = call(workspace, "snakemake", "--dry-run")
     assert re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE) == [
@@ -178,7 +171,7 @@ def test_a_dry_run_plans_only_what_an_edit_reaches_and_writes_nothing(workspace)
         "report",
         "all",
     ]
-    assert content(workspace) == before
+    assert result_bytes(workspace) == before
     assert "finetune@ynat-a-1" in call(workspace, "klueflow", "summary", ok=False)
 
 
@@ -202,7 +195,7 @@ def test_a_removed_model_leaves_the_results(workspace, engine):
     edit_params(workspace, lambda params: params["models"].pop("b-1.x"))
     assert run(workspace, engine) == {"statistics@ynat"}
     assert [row["model"] for row in summary(workspace)] == ["a"]
-    assert not [path for path in content(workspace) if "b-1.x" in str(path)]
+    assert not [path for path in result_bytes(workspace) if "b-1.x" in str(path)]
     assert_both_engines_are_done(workspace)
 
 
@@ -238,20 +231,20 @@ def test_an_input_edited_during_a_stage_is_not_recorded(workspace, engine):
 
 
 def test_damaged_results_are_restored(workspace):
-    before = content(workspace)
+    before = result_bytes(workspace)
     (workspace / "results/models/ynat/a/1/weights.safetensors").write_bytes(b"damaged")
     (workspace / "results/scores/ynat/b-1.x/1/dev.json").write_text('{"macro_f1": 99}')
     shutil.rmtree(workspace / "results/aligned/ynat/a/eval")
     (workspace / "results/report.html").write_text("edited")
     assert run(workspace) == set()
-    assert content(workspace) == before
+    assert result_bytes(workspace) == before
 
 
 @either_engine
 def test_lost_objects_are_recomputed_with_a_warning(workspace, engine):
-    before = content(workspace)
+    before = result_bytes(workspace)
     shutil.rmtree(workspace / ".dvc/cache/files")
     shutil.rmtree(workspace / "results/raw/ynat/eval")
     output = call(workspace, *COMMANDS[engine])
     assert "dvc pull" in output and stages_run(output) - {"download@ynat"} == {"download_eval@ynat"}
-    assert content(workspace) == before
+    assert result_bytes(workspace) == before

@@ -17,6 +17,7 @@ from klueflow.training.batching import micro_batches
 from klueflow.training.encoder import Encoder
 from klueflow.training.loop import accumulate_gradients, random_batches, train
 from klueflow.training.model import TaskModel, used_token_ids
+from klueflow.training.resume import ResumePoint
 from klueflow.training.runtime import Runtime
 from support import TASKS, rows_of, settings_for
 from tiny_models import FAMILIES, save_checkpoint
@@ -249,3 +250,43 @@ def test_another_vocabulary_gets_the_right_embeddings(tiny_bert, tmp_path):
         assert vector(after, other, token).equal(vector(before, own, token))
     mean = (vector(before, own, "서울") + vector(before, own, "##에서")) / 2
     torch.testing.assert_close(vector(after, other, "서울에서"), mean)
+
+
+class Killed(Exception):
+    pass
+
+
+@pytest.mark.parametrize("task", ["ynat", "dp"])
+def test_a_resumed_run_ends_with_the_same_bytes(tiny_bert, tmp_path, task):
+    def attempt(key, scores):
+        settings = {"dropout": 0.1, "weight_decay": 0.1, "checks_per_epoch": 2}
+        run = Run(task, tiny_bert, epochs=2, batch_size=8, **settings)
+
+        def judge(model):
+            if not scores:
+                raise Killed
+            return scores.pop(0)
+
+        point = ResumePoint(tmp_path / "state", key, seconds=0)
+        history = train(run.model, run.features, run.settings, 0, CPU, judge, resume=point)
+        assert not scores
+        return history.losses, history.kept_step, run.model.state_dict()
+
+    for scores in ([1, 2, 3, 4], [1, 9, 3, 4]):
+        unbroken = attempt(f"unbroken {scores}", scores[:])
+        with pytest.raises(Killed):
+            attempt(f"broken {scores}", scores[:2])
+        torch.testing.assert_close(
+            attempt(f"broken {scores}", scores[2:]), unbroken, atol=0, rtol=0
+        )
+
+
+def test_running_out_of_memory_names_the_setting(tiny_bert):
+    def refuse(*_):
+        raise torch.OutOfMemoryError
+
+    run = Run("ynat", tiny_bert, size=4)
+    run.model.encoder.register_forward_pre_hook(refuse)
+    for work in (run.train, lambda: run.predict(run.rows)):
+        with pytest.raises(KlueflowError, match="Lower micro_batch_tokens, now 2048"):
+            work()

@@ -56,7 +56,7 @@ class TokenEncoder:
             ),
             None,
         )
-        self._ready = 0
+        use_onednn(self.model)
         self.model.to(self.runtime.device)
 
     def _load_tokenizer(self) -> None:
@@ -108,7 +108,6 @@ class TokenEncoder:
     def embed(self, texts: Sequence[Tokens], layer: int | None) -> list[Tensor]:
         """Layer by token by width, for each text. With no `layer`, all of them."""
         device, vectors = self.runtime.device, dict[int, Tensor]()
-        self._prepare(self.depth if layer is None else layer)
         windows = [{"input_ids": [text.ids]} for text in texts]
         for group in micro_batches(windows, BATCH_TOKENS[device.type], device.type):
             rows = [torch.tensor(texts[i].ids) for i in group]
@@ -116,12 +115,6 @@ class TokenEncoder:
             states = nn.functional.normalize(self._states(padded, layer), dim=-1).cpu()
             vectors |= {i: states[:, n, : len(rows[n])] for n, i in enumerate(group)}
         return [vectors[i] for i in range(len(texts))]
-
-    def _prepare(self, depth: int) -> None:
-        """Only the layers that run are read from the disk and converted."""
-        if self._blocks and self.runtime.device.type == "cpu":
-            use_onednn(self._blocks[self._ready : depth])
-            self._ready = max(self._ready, depth)
 
     def _states(self, padded: Tensor, layer: int | None) -> Tensor:
         real = padded >= 0

@@ -10,6 +10,7 @@ from dvc.repo import Repo
 from dvc.stage import PipelineStage
 
 from klueflow.engine.cleanup import prune, remove, remove_summary
+from klueflow.engine.gpus import gpu_for
 from klueflow.engine.lockfile import read_lock, secure_locked_results
 from klueflow.engine.pipeline import (
     REPORT_STAGE,
@@ -45,7 +46,13 @@ def run_watched(repo: Repo, name: str, before: Record, work: Callable[[], None])
     """Fails if the inputs moved meanwhile. DVC alone would record the result against new inputs."""
     if name != REPORT_STAGE:
         remove_summary()
-    work()
+    # What a stage that can resume keys its state by.
+    os.environ["KLUEFLOW_INPUT_KEY"] = input_key(before)
+    try:
+        with gpu_for(name):
+            work()
+    finally:
+        del os.environ["KLUEFLOW_INPUT_KEY"]
     stage, after = snapshot(repo, name)
     if input_key(after) != input_key(before):
         for out in stage.outs:

@@ -1,11 +1,12 @@
 """Makes Snakemake schedule exactly the stages that the plan calls stale."""
 
-import shutil
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import joblib
 import psutil
@@ -14,6 +15,7 @@ from snakemake.io import ancient, directory
 from snakemake.settings.enums import RerunTrigger
 
 from klueflow.engine.cleanup import remove_stale_scores, remove_summary
+from klueflow.engine.gpus import SHARED, torch_is_cpu_only, visible_gpus
 from klueflow.engine.imports import track_edits
 from klueflow.engine.job import run_for_snakemake
 from klueflow.engine.lockfile import record, secure_locked_results
@@ -26,6 +28,12 @@ from klueflow.settings.params import task_settings
 USABLE_MEMORY_SHARE = 0.8
 LIGHT_JOB_MB = 2000
 MODEL_JOB_MB = 4000
+
+
+class Needs(NamedTuple):
+    threads: int
+    memory_mb: int
+    gpu: bool
 
 
 @contextmanager
@@ -53,10 +61,11 @@ class Scheduler:
             # The start and end hooks do this work, and they only fire if some job runs.
             self.stale |= {SUMMARY_STAGE, REPORT_STAGE}
         self.wanted = {SETTINGS_STAGE}
+        self.gpus = visible_gpus()
         self.limits = {
             "cpus": joblib.cpu_count(),
             "mem_mb": int(psutil.virtual_memory().total * USABLE_MEMORY_SHARE / 2**20),
-            "gpu_jobs": 1,
+            "gpu_jobs": max(len(self.gpus), 1),
         }
 
     def _configure(self) -> None:
@@ -67,6 +76,8 @@ class Scheduler:
             # One task's failure stops that task, not hours of other training.
             self.workflow.execution_settings.keep_going = True
         if self.workflow.local_exec:
+            if self.workflow.is_main_process:
+                os.environ[SHARED] = " ".join(self.gpus)
             if self.workflow.scheduling_settings:
                 # With a rate limit, waiting jobs make Snakemake solve its ILP again and again,
                 # which takes a fifth of a core from training.
@@ -102,36 +113,47 @@ class Scheduler:
 
     @property
     def light(self) -> dict[str, Any]:
-        return {"cpus": 1, "mem_mb": self._within("mem_mb", LIGHT_JOB_MB)}
+        return self._resources(lambda _: Needs(1, LIGHT_JOB_MB, False))
 
     @property
     def heavy(self) -> dict[str, Any]:
         """The resources of a job that runs a model."""
         params = self.plan.params
-        return {
-            "cpus": lambda w: self._within(
-                "cpus", task_settings(params, w.task, w.model)["threads"]
-            ),
-            "mem_mb": lambda w: self._within("mem_mb", params.models[w.model].memory_mb),
-            "gpu_jobs": int(shutil.which("nvidia-smi") is not None),
-        }
+
+        @cache
+        def needs(task: str, model: str) -> Needs:
+            threads = task_settings(params, task, model)["threads"]
+            return Needs(threads, params.models[model].memory_mb, True)
+
+        return self._resources(lambda w: needs(w.task, w.model))
 
     def inference(self, family: str) -> dict[str, Any]:
         """The resources of a bertscore or extract job."""
         params = self.plan.params
         entries = params.bertscore if family == "bertscore" else params.facts.systems
-        has_gpu = shutil.which("nvidia-smi") is not None
+
+        def needs(wildcards: Any) -> Needs:
+            is_local = bool((entry := entries[wildcards.key]).checkpoint)
+            return Needs(entry.threads, MODEL_JOB_MB if is_local else LIGHT_JOB_MB, is_local)
+
+        return self._resources(needs)
+
+    def _resources(self, needs: Callable[[Any], Needs]) -> dict[str, Any]:
+        # A job on a GPU mostly waits for it, so a lack of cores must not leave one idle.
+        waits = bool(self.gpus) and not torch_is_cpu_only()
         return {
-            "cpus": lambda w: self._within("cpus", entries[w.key].threads),
-            "mem_mb": lambda w: self._within(
-                "mem_mb", MODEL_JOB_MB if entries[w.key].checkpoint else LIGHT_JOB_MB
+            "cpus": lambda w: (
+                0 if waits and needs(w).gpu else self._within("cpus", needs(w).threads)
             ),
-            "gpu_jobs": lambda w: int(has_gpu and bool(entries[w.key].checkpoint)),
+            "mem_mb": lambda w: self._within("mem_mb", needs(w).memory_mb),
+            "gpu_jobs": lambda w: int(bool(self.gpus) and needs(w).gpu),
+            # Slurm's name.
+            "cpus_per_task": lambda w: needs(w).threads,
         }
 
     def _within(self, resource: str, wanted: int) -> int:
-        """A job that wants more than the machine has runs alone."""
-        return min(wanted, self.limits[resource])
+        """A job that wants more than the machine has runs alone. A cluster has other machines."""
+        return min(wanted, self.limits[resource]) if self.workflow.local_exec else wanted
 
     def start(self) -> None:
         repo = self.plan.pipeline.repo

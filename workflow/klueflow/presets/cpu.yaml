@@ -1,5 +1,5 @@
-# The cpu preset: real KLUE with a small multilingual encoder, on at most 5,000 training examples a
-# task, so that it runs without a GPU. Its rows are marked `subset`. Raise max_train to do better.
+# The cpu preset: real KLUE with a small multilingual encoder, sized to about four hours on two slow
+# cores. A stopped run carries on. Rows with a max_train are marked `subset`.
 # docs/settings.md lists every key. A task's missing keys come from the official recipe.
 
 seeds: [42]
@@ -8,19 +8,21 @@ data:
   source: github  # sample | github | hub | a folder in data/local/ in the official layout
 
 defaults:
-  max_train: 5000
   warmup: 0.1
-  dropout: 0.0  # It is slow on a CPU, and these runs are short.
+  dropout: 0.0  # It costs a tenth of the time, and these runs are short.
+  learning_rate: 1.0e-4
+  batch_size: 32
+  max_length: 128
 
 tasks:
-  ynat: {epochs: 2, learning_rate: 1.0e-4, batch_size: 32, max_length: 128}
-  sts: {epochs: 1, learning_rate: 1.0e-4, batch_size: 32, max_length: 128}
-  nli: {epochs: 2, learning_rate: 1.0e-4, batch_size: 32, max_length: 128}
-  ner: {epochs: 3, learning_rate: 2.0e-4, batch_size: 32, max_length: 128}
-  re: {epochs: 1, learning_rate: 1.0e-4, batch_size: 16, max_length: 128, max_train: 2500}
-  dp: {epochs: 3, learning_rate: 2.0e-4, batch_size: 16, max_length: 128}
-  mrc: {epochs: 1, learning_rate: 1.0e-4, batch_size: 8, max_length: 128, stride: 24, max_train_windows: 2}
-  wos: {epochs: 1, learning_rate: 2.0e-4, batch_size: 16, max_length: 64}
+  ynat: {epochs: 2}
+  sts: {epochs: 2}
+  nli: {epochs: 2}
+  ner: {epochs: 4, learning_rate: 2.0e-4, max_train: 5000}
+  re: {epochs: 1, max_train: 12000}
+  dp: {epochs: 4, learning_rate: 2.0e-4, batch_size: 16, max_train: 1000}
+  mrc: {epochs: 2, batch_size: 8, stride: 24, max_train_windows: 2, max_train: 1500}
+  wos: {epochs: 4, learning_rate: 2.0e-4, batch_size: 16, max_length: 64, max_train: 5000}
 
 models:
   minilm:

@@ -15,9 +15,9 @@ defaults:
   checks_per_epoch: 4
 
 tasks:
-  ynat: {epochs: 4, learning_rate: 5.0e-5, batch_size: 32, warmup: 0.1, max_length: 128}
-  sts: {epochs: 4, learning_rate: 5.0e-5, batch_size: 32, warmup: 0.1, max_length: 128}
-  nli: {epochs: 5, learning_rate: 5.0e-5, batch_size: 32, warmup: 0.1, max_length: 128}
+  ynat: {epochs: 4, learning_rate: 5.0e-5, batch_size: 32, warmup: 0.1, max_length: 128, pooling: cls}
+  sts: {epochs: 4, learning_rate: 5.0e-5, batch_size: 32, warmup: 0.1, max_length: 128, pooling: cls}
+  nli: {epochs: 5, learning_rate: 5.0e-5, batch_size: 32, warmup: 0.1, max_length: 128, pooling: cls}
   ner: {epochs: 3, learning_rate: 5.0e-5, batch_size: 32, warmup: 0.0, max_length: 510}
   re: {epochs: 3, learning_rate: 5.0e-5, batch_size: 32, warmup: 0.1, max_length: 256}
   # The recipe's parser reads gold POS tags. The summary marks these rows.

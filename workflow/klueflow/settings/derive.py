@@ -14,7 +14,7 @@ from klueflow.tasks.spec import KLUE, load_spec
 
 # The workspace's copy, which is the one that runs.
 PACKAGE = Path("workflow/klueflow")
-RUNTIME_KEYS = ("threads", "precision", "micro_batch_tokens")
+RUNTIME_KEYS = ("threads", "precision", "deterministic", "micro_batch_tokens")
 TRAINING_KEYS = (
     *("epochs", "learning_rate", "head_learning_rate", "batch_size", "warmup", "weight_decay"),
     *("max_grad_norm", "dropout", "max_length", "select", "checks_per_epoch"),

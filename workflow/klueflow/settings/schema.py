@@ -140,7 +140,8 @@ class TaskSettings(Section):
     holdout_share: Annotated[float, Field(gt=0, lt=1)] = 0.05
     checks_per_epoch: PositiveInt = 1
     threads: PositiveInt = 1
-    precision: Literal["fp32", "bf16"] = "fp32"
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    deterministic: bool = True
     micro_batch_tokens: PositiveInt = 2048
 
 

@@ -8,6 +8,7 @@ from klueflow.tables import read_facts, read_table
 from klueflow.training.encoder import Encoder
 from klueflow.training.loop import train
 from klueflow.training.model import TaskModel, used_token_ids
+from klueflow.training.resume import ResumePoint
 from klueflow.training.runtime import Runtime
 
 
@@ -37,7 +38,8 @@ def run(
     judge = selection_judge(task, selection, aligned, inventories, runtime) if selection else None
 
     title = f"finetune {task} {checkpoint.name} seed {seed} on {runtime.device}"
-    history = train(model, features, options, seed, runtime, judge, title)
+    resume = ResumePoint.of_this_job(f"{task}-{checkpoint.name}-{seed}", runtime.describe())
+    history = train(model, features, options, seed, runtime, judge, title, resume)
 
     model.save(out)
     points = (f"{step}\t{loss:.6g}\n" for step, loss in enumerate(history.losses, 1))
@@ -53,6 +55,8 @@ def run(
         "environment": runtime.describe(),
     }
     write_manifest(manifest, [facts])
+    if resume:
+        resume.discard()
 
 
 def selection_judge(

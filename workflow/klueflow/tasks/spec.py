@@ -2,9 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from klueflow.tasks import task_part
+
+# The option of the tasks that judge an example by one vector.
+POOLING = {"pooling": (Literal["mean", "cls"], "mean")}
 
 
 @dataclass(frozen=True)

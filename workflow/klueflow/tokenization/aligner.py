@@ -104,7 +104,7 @@ class LabelAligner(Aligner):
 
     @classmethod
     def build_vocabulary(cls, train_rows: list[Record], settings: Record) -> Record:
-        return {"labels": list(settings["labels"])}
+        return {"labels": list(settings["labels"]), "pooling": settings.get("pooling", "mean")}
 
     def encode(self, row: Record, tokenizer: OffsetTokenizer) -> Record:
         return cut_to_fit(tokenizer, self.texts(row), self.settings["max_length"])

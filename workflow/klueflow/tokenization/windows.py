@@ -29,6 +29,8 @@ def cut_to_fit(tokenizer: OffsetTokenizer, texts: list[str], max_length: int) ->
     """One window over one or two texts. The longer text loses its end first."""
     segments = [list(tokenizer.split(text).ids) for text in texts]
     excess = sum(map(len, segments)) - tokenizer.room(max_length, len(segments))
+    # As in `tokenizers`, the text that began longer keeps an odd token.
+    shortest_first = sorted(segments, key=len)
     for _ in range(excess):
-        max(segments, key=len).pop()
+        max(shortest_first, key=len).pop()
     return encoder_input([tokenizer.window(*segments)], cut=excess > 0)

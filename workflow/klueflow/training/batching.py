@@ -1,9 +1,13 @@
 """Splits a batch into micro-batches of similar length, so that little of the work is padding."""
 
+import math
+
 from klueflow.files import Record
 
 # What one more pass through the encoder costs, in tokens.
 PASS_COST = {"cpu": 48, "cuda": 2048}
+# A longer packed row is no faster, and takes more memory.
+PACKED_TOKENS = 1280
 
 
 def longest_window(feature: Record) -> int:
@@ -29,4 +33,19 @@ def micro_batches(features: list[Record], max_tokens: int, device_type: str) -> 
     while end:
         groups.append(order[cuts[end] : end])
         end = cuts[end]
+    return groups
+
+
+def packed_micro_batches(features: list[Record], max_tokens: int) -> list[list[int]]:
+    """The same for windows that lie end to end: few groups, of about equal size."""
+    sizes = [sum(map(len, feature["input_ids"])) for feature in features]
+    even = sum(sizes) / math.ceil(sum(sizes) / min(max_tokens, PACKED_TOKENS))
+    groups: list[list[int]] = []
+    held = 0
+    for index in sorted(range(len(features)), key=sizes.__getitem__):
+        if not groups or held >= even or held + sizes[index] > max_tokens:
+            groups.append([])
+            held = 0
+        groups[-1].append(index)
+        held += sizes[index]
     return groups

@@ -9,9 +9,13 @@ from torch.nn.utils.rnn import pad_sequence
 
 from klueflow.errors import InputError
 from klueflow.files import Record
+from klueflow.training.batching import micro_batches, packed_micro_batches
+from klueflow.training.dropout import use_quick_dropout
 from klueflow.training.embeddings import TouchedRows
 from klueflow.training.head import Encoded
 from klueflow.training.loading import load_pretrained, usable_positions
+from klueflow.training.onednn import use_onednn
+from klueflow.training.packing import allow_packing, run_packed
 from klueflow.training.transplant import Transplant
 
 
@@ -22,6 +26,9 @@ class Encoder(nn.Module):
         """Only the embedding rows of `token_ids` can be trained."""
         super().__init__()
         self.model = load_pretrained(checkpoint, dropout)
+        self.can_pack = allow_packing(self.model)
+        use_onednn(self.model)
+        use_quick_dropout(self.model)
         config = self.model.config
         self.width: int = config.hidden_size
         self.padding_id: int = config.pad_token_id or 0
@@ -60,6 +67,16 @@ class Encoder(nn.Module):
         assert isinstance(words, TouchedRows)
         return words
 
+    @property
+    def packs(self) -> bool:
+        """On a GPU, many small attention calls would cost more than the padding."""
+        return self.can_pack and self.words.rows.is_cpu
+
+    def micro_batches(self, features: list[Record], max_tokens: int) -> list[list[int]]:
+        if self.packs:
+            return packed_micro_batches(features, max_tokens)
+        return micro_batches(features, max_tokens, self.words.rows.device.type)
+
     def check_length(self, max_length: int) -> None:
         limit = usable_positions(self.model)
         if limit is not None and max_length > limit:
@@ -79,10 +96,13 @@ class Encoder(nn.Module):
         real = padded >= 0
         if self.displaced_id is not None:
             padded = padded.where(padded != self.padding_id, self.displaced_id)
-        inputs = {"input_ids": padded.where(real, self.padding_id), "attention_mask": real.long()}
+        inputs = {"input_ids": padded.where(real, self.padding_id)}
         if self.takes_segments:
             inputs["token_type_ids"] = windows("type_ids", 0)
-        hidden = self.model(**inputs).last_hidden_state
+        if self.packs:
+            hidden = run_packed(self.model, inputs, real)
+        else:
+            hidden = self.model(**inputs, attention_mask=real.long()).last_hidden_state
 
         lengths = torch.tensor([sum(map(len, f["input_ids"])) for f in features], device=device)
         mask = torch.arange(int(lengths.max()), device=device) < lengths[:, None]

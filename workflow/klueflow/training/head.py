@@ -67,15 +67,27 @@ class Head(nn.Module, ABC):
         """One output per example, for the task's aligner to decode."""
 
 
+class Pooler(nn.Module):
+    """One vector for an example: the mean, or `transformers`' dense layer on the first token."""
+
+    def __init__(self, width: int, vocabulary: Record) -> None:
+        super().__init__()
+        self.dense = nn.Linear(width, width) if vocabulary.get("pooling") == "cls" else None
+
+    def forward(self, batch: Encoded) -> Tensor:
+        return self.dense(batch.hidden[:, 0]).tanh() if self.dense else batch.mean()
+
+
 class LabelHead(Head):
-    """A linear classifier on the mean token vector."""
+    """A linear classifier on the pooled vector."""
 
     def __init__(self, width: int, vocabulary: Record) -> None:
         super().__init__(width, vocabulary)
+        self.pooler = Pooler(width, vocabulary)
         self.classifier = nn.Linear(width, len(vocabulary["labels"]))
 
     def forward(self, batch: Encoded) -> Tensor:
-        return self.classifier(batch.mean())
+        return self.classifier(self.pooler(batch))
 
     def loss(self, batch: Encoded) -> Tensor:
         return nn.functional.cross_entropy(self(batch), batch.values("label"), reduction="sum")

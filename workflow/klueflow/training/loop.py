@@ -3,24 +3,15 @@
 import math
 import random
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from itertools import islice
 
 import torch
-from torch import Tensor
 
 from klueflow.errors import KlueflowError
 from klueflow.files import Record
-from klueflow.training.batching import micro_batches
 from klueflow.training.model import TaskModel, progress_bar
+from klueflow.training.resume import History, ResumePoint
 from klueflow.training.runtime import Runtime
-
-
-@dataclass
-class History:
-    losses: list[float] = field(default_factory=list)
-    # The selection score by step, and the step whose weights the model ends with.
-    checks: dict[int, float | None] = field(default_factory=dict)
-    kept_step: int = 0
 
 
 def rate_factor(step: int, total_steps: int, warmup: float) -> float:
@@ -54,7 +45,7 @@ def build_optimizer(model: TaskModel, settings: Record) -> torch.optim.AdamW:
 def accumulate_gradients(model: TaskModel, batch: list[Record], runtime: Runtime) -> float:
     units = sum(map(model.head.units, batch))
     total = torch.zeros((), device=runtime.device)
-    for group in micro_batches(batch, runtime.micro_batch_tokens, runtime.device.type):
+    for group in model.encoder.micro_batches(batch, runtime.micro_batch_tokens):
         with runtime.autocast():
             loss = model.head.loss(model.encoder([batch[i] for i in group])) / units
         loss.backward()
@@ -70,6 +61,7 @@ def train(
     runtime: Runtime,
     judge: Callable[[TaskModel], float | None] | None = None,
     title: str = "",
+    resume: ResumePoint | None = None,
 ) -> History:
     """Leaves the model with its last weights, or with those that the judge scores highest."""
     epoch_steps = math.ceil(len(features) / settings["batch_size"])
@@ -77,12 +69,12 @@ def train(
     check_count = settings["checks_per_epoch"] * settings["epochs"]
     check_steps = {math.ceil(total_steps * (i + 1) / check_count) for i in range(check_count)}
     optimizer = build_optimizer(model, settings)
-    history = History(kept_step=total_steps)
-    best_score = -math.inf
-    best_weights: dict[str, Tensor] = {}
+    history = (resume and resume.restore(model, optimizer)) or History(kept_step=total_steps)
+    done = len(history.losses)
+    batches = islice(enumerate(random_batches(features, settings, seed), 1), done, None)
 
-    with progress_bar(title, total_steps, "step") as bar:
-        for step, batch in enumerate(random_batches(features, settings, seed), 1):
+    with progress_bar(title, total_steps, "step", done) as bar, runtime.naming_the_setting():
+        for step, batch in batches:
             model.train()
             loss = accumulate_gradients(model, batch, runtime)
             norm = torch.nn.utils.clip_grad_norm_(model.parameters(), settings["max_grad_norm"])
@@ -99,13 +91,16 @@ def train(
             history.losses.append(loss)
             if judge and step in check_steps:
                 score = history.checks[step] = judge(model)
-                if score is not None and score >= best_score:
-                    best_score, history.kept_step = score, step
-                    best_weights = {
+                scores = history.checks.values()
+                if score is not None and score == max(s for s in scores if s is not None):
+                    history.kept_step = step
+                    history.best_weights = {
                         k: v.to("cpu", copy=True) for k, v in model.state_dict().items()
                     }
+            if resume:
+                resume.save_if_due(model, optimizer, history)
             bar.set_postfix_str(f"loss {loss:.3f}", refresh=False)
             bar.update()
-    if best_weights:
-        model.load_state_dict(best_weights)
+    if history.best_weights:
+        model.load_state_dict(history.best_weights)
     return history

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from klueflow.files import FORMAT_VERSION, Record, check_format
-from klueflow.training.batching import longest_window, micro_batches
+from klueflow.training.batching import longest_window
 from klueflow.training.encoder import Encoder
 from klueflow.training.head import head_class
 from klueflow.training.runtime import Runtime
@@ -54,22 +54,24 @@ class TaskModel(nn.Module):
         self.eval()
         order = sorted(range(len(features)), key=lambda i: longest_window(features[i]))
         outputs: dict[int, Record] = {}
-        with progress_bar(title, len(features), "example") as bar, runtime.autocast():
+        bar = progress_bar(title, len(features), "example")
+        with bar, runtime.autocast(), runtime.naming_the_setting():
             for start in range(0, len(order), PREDICTION_CHUNK):
                 chunk = order[start : start + PREDICTION_CHUNK]
                 batch = [features[i] for i in chunk]
-                for group in micro_batches(batch, runtime.micro_batch_tokens, runtime.device.type):
+                for group in self.encoder.micro_batches(batch, runtime.micro_batch_tokens):
                     results = self.head.predict(self.encoder([batch[i] for i in group]))
                     outputs.update(zip((chunk[i] for i in group), results, strict=True))
                     bar.update(len(group))
         return [outputs[i] for i in range(len(features))]
 
 
-def progress_bar(title: str, total: int, unit: str) -> tqdm:
+def progress_bar(title: str, total: int, unit: str, done: int = 0) -> tqdm:
     """One line per update, since parallel jobs share the terminal and write to logs."""
     return tqdm(
         desc=title,
         total=total,
+        initial=done,
         unit=unit,
         disable=not title,
         mininterval=15,

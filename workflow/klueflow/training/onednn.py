@@ -1,22 +1,48 @@
-"""Inference with oneDNN's matrix products, which on AMD processors are twice as fast as MKL's."""
+"""oneDNN's matrix products, which on AMD processors are twice as fast as MKL's."""
+
+from functools import cache
+from typing import Any
 
 import torch
-from torch import nn
-from torch.utils.mkldnn import MkldnnLinear
+from torch import Tensor, nn
 
 
+@cache
 def onednn_is_faster() -> bool:
     """On Intel's own processors MKL wins by a third. Not timed, so that a machine always agrees."""
     name = str(torch.cpu.get_capabilities().get("cpu_name", ""))
     return torch.backends.mkldnn.is_available() and "AMD" in name
 
 
+def product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """rows @ weight.T + bias. It copies `rows` unless they are contiguous, and never `weight`."""
+    return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        ctx.save_for_backward(rows, weight)
+        return product(rows, weight, bias)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+        rows, weight = ctx.saved_tensors
+        flat, rows = gradient.flatten(0, -2), rows.flatten(0, -2)
+        of_bias = flat.sum(0) if ctx.needs_input_grad[2] else None
+        return product(gradient, weight.T), product(flat.T, rows.T), of_bias
+
+
+class OneDnnLinear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        # bf16 goes to oneDNN anyway.
+        if not input.is_cpu or torch.is_autocast_enabled("cpu"):
+            return super().forward(input)
+        return _Linear.apply(input, self.weight, self.bias)
+
+
 def use_onednn(module: nn.Module) -> None:
-    """For a model on the CPU, in fp32, that is not trained or saved afterwards."""
-    if not onednn_is_faster():
-        return
-    for name, child in module.named_children():
+    """The weights and their names stay as they are."""
+    for child in module.modules() if onednn_is_faster() else ():
         if type(child) is nn.Linear:
-            setattr(module, name, MkldnnLinear(child, torch.float32))
-        else:
-            use_onednn(child)
+            child.__class__ = OneDnnLinear

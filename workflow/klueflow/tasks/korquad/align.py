@@ -3,7 +3,7 @@ from klueflow.tasks.mrc.align import MrcAligner
 
 
 class KorquadAligner(MrcAligner):
-    def abstains(self, output: Record) -> bool:
+    def abstains(self, output: Record, span_log_probability: float) -> bool:
         return False
 
 

@@ -100,12 +100,11 @@ class MrcAligner(Aligner):
         starts[targets["starts"][:1]] = ends[targets["ends"][:1]] = 1
         return {"starts": starts, "ends": ends, "no_answer": -np.inf if starts.any() else np.inf}
 
-    def abstains(self, output: Record) -> bool:
-        return bool(output["no_answer"] > self.settings["null_threshold"])
+    def abstains(self, output: Record, span_log_probability: float) -> bool:
+        """At a threshold of 0: when "" is likelier to be right than this very span."""
+        return bool(output["no_answer"] - span_log_probability > self.settings["null_threshold"])
 
     def decode(self, feature: Record, output: Record) -> Record:
-        if self.abstains(output):
-            return {"prediction": ""}
         starts = np.where(feature["in_passage"], output["starts"], -np.inf)
         ends = np.where(feature["in_passage"], output["ends"], -np.inf)
         lengths = [len(window) for window in feature["input_ids"]]
@@ -114,6 +113,8 @@ class MrcAligner(Aligner):
         lasts = np.minimum(firsts + np.arange(self.settings["max_answer_length"]), len(starts) - 1)
         same_window = window_of[firsts] == window_of[lasts]
         scores = np.where(same_window, starts[firsts] + ends[lasts], -np.inf)
+        if not any(feature["in_passage"]) or self.abstains(output, scores.max()):
+            return {"prediction": ""}
         first, width = np.unravel_index(scores.argmax(), scores.shape)
         start, end = feature["span_starts"][first], feature["span_ends"][lasts[first, width]]
         return {"prediction": feature["context"][start:end]}

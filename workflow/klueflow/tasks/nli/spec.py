@@ -1,6 +1,6 @@
 """Natural language inference."""
 
-from klueflow.tasks.spec import OfficialFile, TaskSpec
+from klueflow.tasks.spec import POOLING, OfficialFile, TaskSpec
 
 LABELS = ("entailment", "neutral", "contradiction")
 
@@ -19,6 +19,7 @@ SPEC = TaskSpec(
     },
     main_metric="accuracy",
     recipe={"learning_rate": 5e-5, "epochs": 5, "batch_size": 32, "warmup": 0.1, "max_length": 128},
+    options=POOLING,
     group_by="premise",
     labels=LABELS,
 )

@@ -9,7 +9,7 @@ class StsAligner(Aligner):
 
     @classmethod
     def build_vocabulary(cls, train_rows: list[Record], settings: Record) -> Record:
-        return {}
+        return {"pooling": settings["pooling"]}
 
     def encode(self, row: Record, tokenizer: OffsetTokenizer) -> Record:
         return cut_to_fit(tokenizer, self.texts(row), self.settings["max_length"])

@@ -1,6 +1,6 @@
 """Semantic similarity of two sentences, from 0 to 5."""
 
-from klueflow.tasks.spec import OfficialFile, TaskSpec
+from klueflow.tasks.spec import POOLING, OfficialFile, TaskSpec
 
 SPEC = TaskSpec(
     splits={
@@ -17,5 +17,6 @@ SPEC = TaskSpec(
     },
     main_metric="pearsonr",
     recipe={"learning_rate": 5e-5, "epochs": 4, "batch_size": 32, "warmup": 0.1, "max_length": 128},
+    options=POOLING,
     group_by="sentence1",
 )

@@ -1,6 +1,6 @@
 """Topic classification of news headlines."""
 
-from klueflow.tasks.spec import OfficialFile, TaskSpec
+from klueflow.tasks.spec import POOLING, OfficialFile, TaskSpec
 
 LABELS = ("IT과학", "경제", "사회", "생활문화", "세계", "스포츠", "정치")
 
@@ -19,6 +19,7 @@ SPEC = TaskSpec(
     },
     main_metric="macro_f1",
     recipe={"learning_rate": 5e-5, "epochs": 4, "batch_size": 32, "warmup": 0.1, "max_length": 128},
+    options=POOLING,
     group_by="title",
     labels=LABELS,
 )

@@ -1,0 +1,66 @@
+"""What makes training faster leaves its mathematics alone."""
+
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from transformers import AutoModel
+
+from klueflow.training import onednn
+from klueflow.training.batching import packed_micro_batches
+from klueflow.training.dropout import drop
+from klueflow.training.encoder import Encoder
+from tiny_models import FAMILIES, save_checkpoint
+
+WINDOWS = [[0, 9, 8, 7, 2], [0, 5, 2], [0, 6, 6, 30, 2], [0, *range(10, 40), 2], [0, 11, 2]]
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("with_onednn", [False, True])
+def test_vectors_and_gradients_equal_those_of_each_window_alone(
+    family, with_onednn, tmp_path, monkeypatch
+):
+    if with_onednn and not torch.backends.mkldnn.is_available():
+        pytest.skip("this torch has no oneDNN")
+    monkeypatch.setattr(onednn, "onednn_is_faster", lambda: with_onednn)
+    folder = save_checkpoint(tmp_path, family, initializer_range=0.2)
+    encoder = Encoder(folder, folder / "tokenizer.json", torch.arange(40)).eval()
+    assert encoder.packs == (family not in ("deberta-v2", "modernbert"))
+    plain, direction = AutoModel.from_pretrained(folder).eval(), torch.randn(32)
+    found = encoder([{"input_ids": [ids], "type_ids": [[0] * len(ids)]} for ids in WINDOWS])
+    expected = torch.cat([plain(torch.tensor([ids])).last_hidden_state[0] for ids in WINDOWS])
+    torch.testing.assert_close(found.hidden[found.mask], expected, atol=1e-4, rtol=0)
+    for vectors in (found.hidden[found.mask], expected):
+        (vectors @ direction).square().mean().backward()
+    ours, theirs = (
+        {n: p.grad for n, p in m.named_parameters() if not n.endswith(".rows")}
+        for m in (encoder.model, plain)
+    )
+    torch.testing.assert_close(ours, {name: theirs[name] for name in ours}, atol=1e-3, rtol=1e-3)
+
+
+def test_attention_with_a_vanishing_dropout_equals_none(tmp_path):
+    folder = save_checkpoint(tmp_path, initializer_range=0.2)
+    features = [{"input_ids": [ids], "type_ids": [[0] * len(ids)]} for ids in WINDOWS]
+    none, tiny = (
+        Encoder(folder, folder / "tokenizer.json", torch.arange(40), rate).train()(features).hidden
+        for rate in (0.0, 1e-12)
+    )
+    torch.testing.assert_close(tiny, none, atol=1e-4, rtol=0)
+
+
+def test_dropout_has_its_rate_keeps_the_mean_and_follows_the_seed():
+    torch.manual_seed(0)
+    first, second = (drop(torch.ones(999, 1001), 0.1) for _ in range(2))
+    assert first.unique().tolist() == pytest.approx([0, 1 / 0.9])
+    assert float((first == 0).float().mean()) == pytest.approx(0.1, abs=0.001)
+    assert float((first + second == 0).float().mean()) == pytest.approx(0.01, abs=0.001)
+    torch.manual_seed(0)
+    assert drop(torch.ones(999, 1001), 0.1).equal(first)
+
+
+@given(st.lists(st.integers(1, 600), min_size=1, max_size=40), st.integers(1, 3000))
+def test_packed_groups_hold_every_example_once_within_the_limit(lengths, limit):
+    groups = packed_micro_batches([{"input_ids": [[0] * n]} for n in lengths], limit)
+    assert sorted(index for group in groups for index in group) == list(range(len(lengths)))
+    assert all(len(group) == 1 or sum(lengths[i] for i in group) <= limit for group in groups)

@@ -1,0 +1,25 @@
+"""Write a fine-tuned model out whole, with a model card."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from klueflow.cli.reply import Reply
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("task", metavar="TASK")
+    parser.add_argument("model", metavar="MODEL")
+    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    parser.add_argument("--seed", type=int, help="default: the first in params.yaml")
+
+
+def run(options: Namespace) -> Reply:
+    from klueflow.using.export import export_model
+
+    found = export_model(options.task, options.model, options.folder, options.seed)
+    use = (
+        "`transformers` loads it with AutoModelForSequenceClassification."
+        if found["standard_head"]
+        else "`transformers` loads its encoder, and its head needs `klueflow predict`."
+    )
+    return Reply(f"Wrote seed {found['seed']} to {options.folder}. {use}", found)

@@ -1,0 +1,20 @@
+# snakemake --profile workflow/profiles/slurm
+# Every node must see this folder and the Python environment at the same paths.
+executor: slurm
+jobs: 64
+# A cancelled, pre-empted or timed-out fine-tune carries on from its last saved step.
+retries: 2
+latency-wait: 60
+
+# Memory and CPUs come from params.yaml: a model's memory_mb, and a task's threads. Times are minutes.
+default-resources:
+  runtime: 60
+  # slurm_account: my-account
+  # slurm_partition: cpu
+set-resources:
+  # For GPUs in a partition of their own, add slurm_partition to these.
+  finetune: {runtime: 720, gpu: 1}
+  predict: {runtime: 120, gpu: 1}
+  bertscore: {runtime: 240, gpu: 1}
+  # Add gpu: 1 for a model that runs in the job, and not on a server.
+  extract: {runtime: 720}
