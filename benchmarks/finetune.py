@@ -18,6 +18,7 @@ from tabulate import tabulate
 
 from klueflow.files import Record
 from klueflow.settings.schema import task_settings_model
+from klueflow.sources.effective_tokenizer import write_effective_tokenizer
 from klueflow.sources.in_place import ModelFiles
 from klueflow.tasks.spec import load_spec
 from klueflow.tokenization.aligner import aligner_class
@@ -68,7 +69,10 @@ def make_job(task: str, model: str, shared: Record, options: Namespace) -> Recor
     settings["labels"] = spec.label_values(spec.labels)
     rows = read_rows(task, options.data / spec.splits["train"].path)
     rows = sample_rows(rows, VOCABULARY_ROWS, spec.sample_by)
-    kind, tokenizer = aligner_class(task), OffsetTokenizer(folder / "tokenizer.json")
+    with TemporaryDirectory() as scratch:
+        source, path = {"source": str(folder), "revision": None}, Path(scratch, "tokenizer.json")
+        write_effective_tokenizer(source, path, "tokenizer")
+        kind, tokenizer = aligner_class(task), OffsetTokenizer(path)
     aligner = kind(settings, kind.build_vocabulary(rows, settings))
     features = [aligner.encode_for_training(row, tokenizer) for row in rows]
     (shuffled,) = random_batches(features, {"epochs": 1, "batch_size": len(features)}, 0)

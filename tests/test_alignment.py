@@ -236,3 +236,14 @@ def test_real_ner_and_dp_gold_survives_real_tokenizers(shared, tmp_path, name):
         rows = rows_of(task, "dev", shared / "klue")
         _, best = aligned(task, OffsetTokenizer(tmp_path / "t.json"), rows)
         assert min(score_predictions(task, rows, best, "").metrics.values()) >= 99.9
+
+
+def test_mrc_answers_only_when_its_span_is_likelier_than_no_answer():
+    aligner = aligner_class("mrc")(settings_for("mrc"), {})
+    feature = {"context": "가나", "input_ids": [[5, 6]], "in_passage": [True, True]}
+    feature |= {"span_starts": [0, 1], "span_ends": [1, 2]}
+    # P("") is 0.3. The first span has 0.7 * 0.9 * 0.9 = 0.57, or 0.7 * 0.6 * 0.6 = 0.25.
+    for chance, expected in ((0.9, "가"), (0.6, "")):
+        edges = np.log([chance, 1 - chance])
+        output = {"starts": edges, "ends": edges, "no_answer": np.log(0.3 / 0.7)}
+        assert aligner.decode(feature, output) == {"prediction": expected}

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from support import call, make_workspace, result_bytes
 
-PROFILE = ("--profile", "workflow/profiles/slurm")
+PROFILE = ("--profile", "workflow/profiles/slurm", "--slurm-status-command", "squeue")
 SOONER = ("--slurm-init-seconds-before-status-checks", "2", "--seconds-between-status-checks", "2")
 
 

@@ -33,14 +33,16 @@ class Plan:
     def _inputs(self, name: str) -> list[str]:
         """A dependency on a part of an output, or on a folder of outputs, stands for those."""
         stage, owners = self.pipeline.all_stages[name], self.pipeline.owners
-        paths: list[str] = []
+        params, paths = stage.params, list[str]()
         for dep in stage.deps:
             path = dep.def_path
-            if dep in stage.params or path in self.settings:
+            if dep in params or path in self.settings:
+                continue
+            if path in owners or not path.startswith("results/"):
+                paths.append(path)
                 continue
             around = [p for p in map(Path.as_posix, Path(path).parents) if p in owners]
-            inside = [out for out in owners if out.startswith(f"{path}/")]
-            paths += around or inside or [path]
+            paths += around or [out for out in owners if out.startswith(f"{path}/")] or [path]
         return list(dict.fromkeys(paths))
 
     def settings_are_written(self) -> bool:

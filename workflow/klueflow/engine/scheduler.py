@@ -1,5 +1,6 @@
 """Makes Snakemake schedule exactly the stages that the plan calls stale."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
@@ -48,6 +49,8 @@ def without_traceback() -> Iterator[None]:
 class Scheduler:
     def __init__(self, workflow: Any) -> None:
         self.workflow = workflow
+        # A plan makes very many small objects, and next to no garbage.
+        gc.set_threshold(100_000)
         with without_traceback():
             try:
                 self.plan = Plan()

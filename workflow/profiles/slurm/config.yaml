@@ -5,6 +5,8 @@ jobs: 64
 # A cancelled, pre-empted or timed-out fine-tune carries on from its last saved step.
 retries: 2
 latency-wait: 60
+# On a cluster without accounting:
+# slurm-status-command: squeue
 
 # Memory and CPUs come from params.yaml: a model's memory_mb, and a task's threads. Times are minutes.
 default-resources:

@@ -113,6 +113,8 @@ class MrcAligner(Aligner):
         lasts = np.minimum(firsts + np.arange(self.settings["max_answer_length"]), len(starts) - 1)
         same_window = window_of[firsts] == window_of[lasts]
         scores = np.where(same_window, starts[firsts] + ends[lasts], -np.inf)
+        if "widths" in output:
+            scores += output["widths"].take(lasts - firsts, mode="clip")
         if not any(feature["in_passage"]) or self.abstains(output, scores.max()):
             return {"prediction": ""}
         first, width = np.unravel_index(scores.argmax(), scores.shape)
