@@ -32,6 +32,7 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache --no-logo
 
 # Keeps the present pins where pyproject.toml allows. The lock names no build of torch, so that
 # each machine gets its own.

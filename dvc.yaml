@@ -156,13 +156,14 @@ stages:
       manifest=results/manifests/tokenizer/${item.model}.json
     deps:
       - results/settings/tokenizer/${item.model}.json
-      - workflow/klueflow/stages/tokenizer.py
       - workflow/klueflow/files.py
-      - workflow/klueflow/user_files.py
+      - workflow/klueflow/sources/effective_tokenizer.py
+      - workflow/klueflow/sources/hub.py
       - workflow/klueflow/sources/local.py
       - workflow/klueflow/sources/pretrained.py
-      - workflow/klueflow/sources/effective_tokenizer.py
       - workflow/klueflow/sources/tokenizer_options.py
+      - workflow/klueflow/stages/tokenizer.py
+      - workflow/klueflow/user_files.py
     outs:
       - results/tokenizers/${item.model}
     metrics:
@@ -177,13 +178,15 @@ stages:
       manifest=results/manifests/checkpoint/${item.model}.json
     deps:
       - results/settings/checkpoint/${item.model}.json
-      - workflow/klueflow/stages/checkpoint.py
       - workflow/klueflow/files.py
-      - workflow/klueflow/user_files.py
-      - workflow/klueflow/sources/local.py
-      - workflow/klueflow/sources/pretrained.py
       - workflow/klueflow/sources/effective_tokenizer.py
+      - workflow/klueflow/sources/hub.py
+      - workflow/klueflow/sources/local.py
+      - workflow/klueflow/sources/own_code.py
+      - workflow/klueflow/sources/pretrained.py
       - workflow/klueflow/sources/tokenizer_options.py
+      - workflow/klueflow/stages/checkpoint.py
+      - workflow/klueflow/user_files.py
     outs:
       - results/checkpoints/${item.model}
     metrics:
@@ -295,12 +298,13 @@ stages:
       - results/vocabularies/${item.task}/${item.model}.json
       - results/checkpoints/${item.model}
       - results/task_tokenizers/${item.task}/${item.model}
-      - workflow/klueflow/stages/finetune.py
       - workflow/klueflow/files.py
+      - workflow/klueflow/sources/own_code.py
+      - workflow/klueflow/stages/finetune.py
       - workflow/klueflow/tables.py
-      - workflow/klueflow/vocabularies.py
-      - workflow/klueflow/training
       - workflow/klueflow/tasks/${item.task}/head.py
+      - workflow/klueflow/training
+      - workflow/klueflow/vocabularies.py
     outs:
       - results/models/${item.task}/${item.model}/${item.seed}
     metrics:
@@ -327,17 +331,18 @@ stages:
       - results/models/${item.task}/${item.model}/${item.seed}
       - results/checkpoints/${item.model}
       - results/task_tokenizers/${item.task}/${item.model}
-      - workflow/klueflow/stages/predict.py
       - workflow/klueflow/files.py
-      - workflow/klueflow/tables.py
       - workflow/klueflow/hangul.py
-      - workflow/klueflow/vocabularies.py
-      - workflow/klueflow/tokenization
-      - workflow/klueflow/tasks/spec.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
+      - workflow/klueflow/sources/own_code.py
+      - workflow/klueflow/stages/predict.py
+      - workflow/klueflow/tables.py
       - workflow/klueflow/tasks/${item.task}/align.py
-      - workflow/klueflow/training
       - workflow/klueflow/tasks/${item.task}/head.py
+      - workflow/klueflow/tasks/${item.task}/spec.py
+      - workflow/klueflow/tasks/spec.py
+      - workflow/klueflow/tokenization
+      - workflow/klueflow/training
+      - workflow/klueflow/vocabularies.py
     outs:
       - results/predictions/${item.task}/${item.model}/${item.seed}
     metrics:
@@ -417,13 +422,6 @@ stages:
         manifest=results/manifests/bertscore/${key}.json
       deps:
         - results/settings/bertscore/${key}.json
-        - workflow/klueflow/stages/bertscore.py
-        - workflow/klueflow/files.py
-        - workflow/klueflow/hangul.py
-        - workflow/klueflow/names.py
-        - workflow/klueflow/user_files.py
-        - workflow/klueflow/vocabularies.py
-        - workflow/klueflow/whole_files.py
         - workflow/klueflow/bertscore/encoder.py
         - workflow/klueflow/bertscore/matching.py
         - workflow/klueflow/bertscore/options.py
@@ -431,16 +429,25 @@ stages:
         - workflow/klueflow/bertscore/records.py
         - workflow/klueflow/bertscore/score.py
         - workflow/klueflow/bertscore/scorer.py
+        - workflow/klueflow/files.py
+        - workflow/klueflow/hangul.py
+        - workflow/klueflow/names.py
         - workflow/klueflow/sources/effective_tokenizer.py
+        - workflow/klueflow/sources/hub.py
         - workflow/klueflow/sources/in_place.py
         - workflow/klueflow/sources/local.py
+        - workflow/klueflow/sources/own_code.py
         - workflow/klueflow/sources/pretrained.py
         - workflow/klueflow/sources/tokenizer_options.py
         - workflow/klueflow/spreadsheets
+        - workflow/klueflow/stages/bertscore.py
         - workflow/klueflow/training/batching.py
         - workflow/klueflow/training/loading.py
         - workflow/klueflow/training/onednn.py
         - workflow/klueflow/training/runtime.py
+        - workflow/klueflow/user_files.py
+        - workflow/klueflow/vocabularies.py
+        - workflow/klueflow/whole_files.py
       outs:
         - results/bertscore/${key}
       metrics:
@@ -539,10 +546,6 @@ stages:
       deps:
         - results/settings/extract/${key}.json
         - results/questions/${item.notes}.json
-        - workflow/klueflow/stages/extract.py
-        - workflow/klueflow/files.py
-        - workflow/klueflow/hangul.py
-        - workflow/klueflow/user_files.py
         - workflow/klueflow/facts/asking.py
         - workflow/klueflow/facts/lines.py
         - workflow/klueflow/facts/local_model.py
@@ -550,10 +553,15 @@ stages:
         - workflow/klueflow/facts/prompts.py
         - workflow/klueflow/facts/server.py
         - workflow/klueflow/facts/triples.py
+        - workflow/klueflow/files.py
+        - workflow/klueflow/hangul.py
+        - workflow/klueflow/sources/hub.py
         - workflow/klueflow/sources/in_place.py
         - workflow/klueflow/sources/local.py
         - workflow/klueflow/sources/pretrained.py
+        - workflow/klueflow/stages/extract.py
         - workflow/klueflow/training/runtime.py
+        - workflow/klueflow/user_files.py
       outs:
         - results/replies/${item.notes}/extract/${key}
       metrics:

@@ -6,7 +6,8 @@ import torch
 from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
-from support import SHARED
+from engines import commit
+from support import SHARED, SMALL_TASKS, make_workspace, run_in_process
 from tiny_models import save_checkpoint
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -33,3 +34,17 @@ def browser():
         pytest.skip("needs chromium on PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
+
+
+@pytest.fixture(scope="session")
+def small_study(tmp_path_factory, tiny_bert):
+    """One task and one model, finished and committed. Not to be changed."""
+    folder = make_workspace(tmp_path_factory.mktemp("small") / "study", tiny_bert, SMALL_TASKS)
+    run_in_process(folder, record=True)
+    commit(folder)
+    return folder
+
+
+@pytest.fixture
+def study(small_study, tmp_path):
+    return shutil.copytree(small_study, tmp_path / "내 연구")

@@ -36,6 +36,8 @@ MBERT = ("google-bert/bert-base-multilingual-cased", "3f076fdb1ab68d5b2880cb87a0
 SMOLLM = ("HuggingFaceTB/SmolLM2-135M-Instruct", "12fd25f77366fa6b3b4b768ec3050bf629380bac")
 TASKS = ["ynat", "sts", "nli", "ner", "re", "dp", "mrc", "wos"]
 ALL_TASKS = [*TASKS, "korquad"]
+# With enough steps for a kill to land among them.
+SMALL_TASKS = {"ynat": {"epochs": 5, "batch_size": 4}}
 
 
 def split_path(task, split, folder=SAMPLE):
@@ -130,17 +132,22 @@ def record_as_run():
     assert not lockfile.record(pipeline.repo)
 
 
-def call(folder, program, *arguments, ok=True, environment=None):
-    """Runs a program of this Python environment, and gives all that it printed."""
+def active_environment(changes=None):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    return os.environ | {"PATH": path} | (changes or {})
+
+
+def call(folder, program, *arguments, ok=True, environment=None, **options):
+    """Runs a program of this Python environment, and gives all that it printed."""
     result = subprocess.run(
         [program, *map(str, arguments)],
         cwd=folder,
-        env=os.environ | {"PATH": path} | (environment or {}),
+        env=active_environment(environment),
         text=True,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
+        **options,
     )
     assert (result.returncode == 0) == ok, result.stdout
     return result.stdout

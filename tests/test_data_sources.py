@@ -50,10 +50,10 @@ ALTERED, BUSY, GONE = (200, BODY[::-1], len(BODY)), (503, b"", 0), (404, b"", 0)
 
 
 def test_retries_until_the_file_is_whole_and_then_uses_the_cache(server):
-    server.replies = [BUSY, CUT, ALTERED, WHOLE]
+    server.replies = [BUSY, (429, b"", 0), CUT, ALTERED, WHOLE]
     for _ in range(2):
         assert klue.fetch_official(FILE, server.url).read_bytes() == BODY
-    assert server.paths == ["/base/task/file.json"] * 4
+    assert server.paths == ["/base/task/file.json"] * 5
 
 
 @pytest.mark.parametrize("reply", [CUT, ALTERED, GONE], ids=["cut", "altered", "gone"])

@@ -7,34 +7,16 @@ import shutil
 import pytest
 from ruamel.yaml import YAML
 
-from klueflow.report.summary import read_summary
+from engines import (
+    COMMANDS,
+    YNAT_DEV,
+    assert_both_engines_are_done,
+    either_engine,
+    run,
+    stages_run,
+    summary,
+)
 from support import call, edit_json, edit_params, make_workspace, result_bytes
-
-COMMANDS = {
-    "snakemake": ["snakemake", "--cores", "8", "results/summary.tsv"],
-    "dvc": ["dvc", "repro"],
-}
-RAN = re.compile(r"^(?:Running stage '(\S+)':|(\S+): running)$", re.MULTILINE)
-YNAT_DEV = "data/local/mine/ynat-v1.1/ynat-v1.1_dev.json"
-either_engine = pytest.mark.parametrize("engine", COMMANDS)
-
-
-def stages_run(output):
-    """Those that really ran, as opposed to being restored. The three left out are cheap."""
-    return {a or b for a, b in RAN.findall(output)} - {"settings", "summary", "report"}
-
-
-def run(folder, engine="snakemake"):
-    return stages_run(call(folder, *COMMANDS[engine]))
-
-
-def assert_both_engines_are_done(folder):
-    assert call(folder, "dvc", "status", "--json").strip() == "{}"
-    assert "Nothing to be done" in call(folder, *COMMANDS["snakemake"])
-
-
-def summary(folder):
-    return read_summary(folder / "results/summary.tsv")
 
 
 def fresh(folder, checkpoint):
@@ -175,12 +157,15 @@ def test_a_dry_run_plans_only_what_an_edit_reaches_and_writes_nothing(workspace)
     assert "finetune@ynat-a-1" in call(workspace, "klueflow", "summary", ok=False)
 
 
-def test_edited_code_reruns_only_what_runs_it(workspace):
+@either_engine
+def test_edited_code_reruns_only_what_runs_it(workspace, engine):
     tasks = workspace / "workflow/klueflow/tasks"
     (tasks / "ner/head.py").write_text("# Another task's head.")
     metric = tasks / "ynat/metrics.py"
     metric.write_text(metric.read_text().replace("macro_f1(gold, predicted)", "12.5"))
-    assert run(workspace) == {
+    style = workspace / "workflow/klueflow/page/style.css"
+    style.write_text(style.read_text() + ".edited {}")
+    assert run(workspace, engine) == {
         "score@ynat-a-1",
         "score@ynat-b-1.x-1",
         "statistics@ynat",
@@ -188,6 +173,7 @@ def test_edited_code_reruns_only_what_runs_it(workspace):
         "alignment_report@ynat-b-1.x",
     }
     assert {(row["mean"], row["ci_low"]) for row in summary(workspace)} == {("12.5000", "")}
+    assert ".edited {}" in (workspace / "results/report.html").read_text()
 
 
 @either_engine
@@ -230,13 +216,14 @@ def test_an_input_edited_during_a_stage_is_not_recorded(workspace, engine):
     assert not (workspace / "results/summary.tsv").exists()
 
 
-def test_damaged_results_are_restored(workspace):
+@either_engine
+def test_damaged_results_are_restored(workspace, engine):
     before = result_bytes(workspace)
     (workspace / "results/models/ynat/a/1/weights.safetensors").write_bytes(b"damaged")
     (workspace / "results/scores/ynat/b-1.x/1/dev.json").write_text('{"macro_f1": 99}')
     shutil.rmtree(workspace / "results/aligned/ynat/a/eval")
     (workspace / "results/report.html").write_text("edited")
-    assert run(workspace) == set()
+    assert run(workspace, engine) == set()
     assert result_bytes(workspace) == before
 
 

@@ -5,9 +5,11 @@ import torch
 from safetensors.torch import load_file
 from tokenizers import Tokenizer
 
-from klueflow.errors import InputError
+from hub_server import COMMIT, WEIGHTS, hub
+from klueflow.errors import InputError, KlueflowError
 from klueflow.files import read_manifest, write_document
 from klueflow.settings.schema import TokenizerSource
+from klueflow.sources.hub import download_snapshot
 from klueflow.stages import checkpoint, tokenizer
 from support import MINILM, edit_json, write_json
 
@@ -129,3 +131,33 @@ def test_an_incomplete_checkpoint_is_refused(folder, absent, cause):
     (folder / absent).unlink()
     with pytest.raises(InputError, match=cause):
         run(checkpoint, folder)
+
+
+@pytest.fixture
+def fetch_weights(tiny_bert, tmp_path, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr("time.sleep", lambda seconds: None)
+
+    def fetch(faults):
+        with hub(tiny_bert, faults) as server:
+            monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", server.url)
+            return download_snapshot("someone/tiny", COMMIT, [WEIGHTS]) / WEIGHTS
+
+    return fetch
+
+
+@pytest.mark.parametrize("fault", ["cut", "altered", 429, 503])
+def test_the_hub_is_asked_again_after_one_fault(fetch_weights, tiny_bert, fault):
+    assert fetch_weights([fault]).read_bytes() == (tiny_bert / WEIGHTS).read_bytes()
+
+
+@pytest.mark.parametrize("fault", ["cut", "altered", 404, 429, 503])
+def test_a_lasting_fault_of_the_hub_leaves_no_file(fetch_weights, tmp_path, fault):
+    with pytest.raises(KlueflowError, match="someone/tiny"):
+        fetch_weights([fault] * 100)
+    assert not list(tmp_path.rglob(WEIGHTS))
+
+
+def test_a_damaged_download_cache_is_fetched_again(fetch_weights, tiny_bert):
+    fetch_weights([]).write_bytes(b"damaged")
+    assert fetch_weights([]).read_bytes() == (tiny_bert / WEIGHTS).read_bytes()

@@ -2,6 +2,10 @@
 
 from collections.abc import Sequence
 
+# The exit status after Ctrl-C.
+INTERRUPTED = 130
+FULL_DISK = "the disk is full. Free some space and run again: finished jobs are kept."
+
 
 class KlueflowError(Exception):
     """A failed check or run."""
@@ -18,3 +22,12 @@ class InputError(KlueflowError):
 def name_some(names: Sequence[str], limit: int = 20) -> str:
     rest = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + rest
+
+
+def is_full_disk(error: BaseException | None) -> bool:
+    """By its words, since safetensors, Arrow, SQLite and DVC each have their own type for it."""
+    signs = ("No space left on device", "Disk quota exceeded", "disk is full")
+    return error is not None and (
+        any(sign in str(error) for sign in signs)
+        or is_full_disk(error.__cause__ or error.__context__)
+    )

@@ -9,6 +9,7 @@ from typing import Any
 from klueflow.errors import InputError
 
 FORMAT_VERSION = 1
+RESUME_FOLDER = Path(".klueflow/resume")
 
 Record = dict[str, Any]
 

@@ -7,11 +7,15 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from klueflow.engine.hashes import file_md5, files_under
 from klueflow.errors import InputError, KlueflowError
+from klueflow.files import write_document
 from klueflow.sources.local import LOCAL_ROOT
 
 PACKAGE = Path(__file__).parent
 PRESETS = PACKAGE / "presets"
+CODE = "workflow/klueflow"
+RELEASE_RECORD = "workflow/release.json"
 TEMPLATE_PARTS = (
     *("Snakefile", "dvc.yaml", ".gitignore", ".dvcignore", "data/sample", "data/local/README.md"),
     *("workflow/run.py", "workflow/rules", "workflow/profiles"),
@@ -33,17 +37,33 @@ def preset_bytes(name: str) -> bytes:
     return (PRESETS / f"{name}.yaml").read_bytes()
 
 
+def release_files() -> dict[str, Path]:
+    """What a workspace gets from this klueflow, by its path there."""
+    clone = PACKAGE.parents[1]
+    template = clone if (clone / "Snakefile").exists() else PACKAGE.with_name("klueflow_template")
+    found: dict[str, Path] = {}
+    for name, top in ({p: template / p for p in TEMPLATE_PARTS} | {CODE: PACKAGE}).items():
+        inside = {f"{name}/{own}": top / own for own in files_under(top)}
+        found |= inside if top.is_dir() else {name: top}
+    return found
+
+
+def write_release_record(folder: Path, release: dict[str, Path]) -> None:
+    """By this an upgrade tells the user's edits from an old release's files."""
+    hashes = {name: file_md5(path) for name, path in release.items()}
+    write_document(folder / RELEASE_RECORD, {"md5": hashes})
+
+
 def init_workspace(folder: Path, preset: str = "quick") -> None:
     """The workspace gets its own copy of the code, so that a commit pins what made each score."""
     params = preset_bytes(preset)
     wanted = ("params.yaml", "workflow", ".dvc", *TEMPLATE_PARTS)
     if taken := [part for part in wanted if (folder / part).exists()]:
         raise InputError(f"{folder} already has {', '.join(taken)}. Choose another folder.")
-    installed = PACKAGE.with_name("klueflow_template")
-    template = PACKAGE.parents[1] if (PACKAGE.parents[1] / "Snakefile").exists() else installed
-    for part in TEMPLATE_PARTS:
-        _copy(template / part, folder / part)
-    _copy(PACKAGE, folder / "workflow/klueflow")
+    release = release_files()
+    for name, path in release.items():
+        _copy(path, folder / name)
+    write_release_record(folder, release)
     (folder / "params.yaml").write_bytes(params)
     (folder / ".dvc").mkdir()
     for name, text in DVC_FILES.items():
@@ -55,7 +75,7 @@ def init_workspace(folder: Path, preset: str = "quick") -> None:
 
 def apply_preset(name: str) -> Path | None:
     """Replaces params.yaml. If it held the user's own settings, returns where they were saved."""
-    _require_workspace()
+    require_workspace()
     content, params, backup = preset_bytes(name), Path("params.yaml"), None
     if params.exists() and params.read_bytes() not in map(preset_bytes, preset_names()):
         backup = next(path for path in _backup_paths() if not path.exists())
@@ -67,9 +87,10 @@ def apply_preset(name: str) -> Path | None:
 def import_path(source: Path, name: str | None = None) -> Path:
     """Copies a folder or file into data/local, following links, and has DVC track it."""
     from klueflow.engine.imports import track
+    from klueflow.engine.ownership import sole_owner
     from klueflow.engine.pipeline import open_repo
 
-    _require_workspace()
+    require_workspace()
     if not source.exists():
         raise InputError(f"{source} does not exist")
     name = name or source.resolve().name
@@ -83,20 +104,20 @@ def import_path(source: Path, name: str | None = None) -> Path:
         or source.resolve() in LOCAL_ROOT.resolve().parents
     ):
         raise InputError(f"{source} holds {LOCAL_ROOT}/ itself. Import a folder inside it.")
-    repo = open_repo()
-    if not target.exists():
-        # Staged, so that a failed copy leaves no partial folder to train on.
-        with TemporaryDirectory(dir=repo.tmp_dir) as scratch:
-            _copy(source, Path(scratch, name))
-            LOCAL_ROOT.mkdir(parents=True, exist_ok=True)
-            shutil.move(Path(scratch, name), target)
-    elif target.is_symlink() or not target.samefile(source):
-        raise InputError(f"{target} exists. Remove it first, or give another name with --name.")
-    track(repo, target)
+    with sole_owner(repo := open_repo()):
+        if not target.exists():
+            # Staged, so that a failed copy leaves no partial folder to train on.
+            with TemporaryDirectory(dir=repo.tmp_dir) as scratch:
+                _copy(source, Path(scratch, name))
+                LOCAL_ROOT.mkdir(parents=True, exist_ok=True)
+                shutil.move(Path(scratch, name), target)
+        elif target.is_symlink() or not target.samefile(source):
+            raise InputError(f"{target} exists. Remove it first, or give another name with --name.")
+        track(repo, target)
     return target
 
 
-def _require_workspace() -> None:
+def require_workspace() -> None:
     if not Path("dvc.yaml").exists():
         raise InputError("run this in a workspace's top folder, or make one: klueflow init DIR")
 

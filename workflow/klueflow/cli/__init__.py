@@ -24,16 +24,18 @@ from klueflow.cli import (
     score,
     summary,
     trace,
+    upgrade,
     validate,
     verify,
     why,
 )
-from klueflow.errors import InputError, KlueflowError
+from klueflow.errors import INTERRUPTED, InputError, KlueflowError
 
 COMMANDS = {
     "init": init,
     "preset": preset,
     "import": import_,
+    "upgrade": upgrade,
     "validate": validate,
     "score": score,
     "summary": summary,
@@ -90,5 +92,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if options.json:
             print(json.dumps({"error": message}))
         return error.exit_code if isinstance(error, KlueflowError) else InputError.exit_code
+    except KeyboardInterrupt:
+        return INTERRUPTED
     print(json.dumps(reply.data, ensure_ascii=False) if options.json else reply.text)
     return int(reply.failed)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from klueflow.engine.pipeline import SUMMARY_FILE, SUMMARY_STAGE, Pipeline
+from klueflow.files import RESUME_FOLDER
 
 SHOWN_AS_RESULTS = (
     *(SUMMARY_STAGE, "score", "alignment_report", "quality", "statistics", "report"),
@@ -33,6 +34,13 @@ def remove_summary() -> None:
     ):
         remove(SUMMARY_FILE.with_name(name))
     remove(SUMMARY_FILE)
+
+
+def remove_resume_point(stage: str) -> None:
+    """Left to the engine, so that a kill before the result is stored costs only the last steps."""
+    family, _, run = stage.partition("@")
+    if family == "finetune":
+        remove(RESUME_FOLDER / f"{run}.safetensors")
 
 
 def remove_stale_scores(pipeline: Pipeline, stale: set[str]) -> None:

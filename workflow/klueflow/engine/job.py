@@ -4,13 +4,21 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from dvc.repo import Repo
 from dvc.stage import PipelineStage
 
-from klueflow.engine.cleanup import prune, remove, remove_summary
+from klueflow.engine.cleanup import (
+    prune,
+    remove,
+    remove_resume_point,
+    remove_stale_scores,
+    remove_summary,
+)
 from klueflow.engine.gpus import gpu_for
+from klueflow.engine.integrity import refuse_damaged
 from klueflow.engine.lockfile import read_lock, secure_locked_results
 from klueflow.engine.pipeline import (
     REPORT_STAGE,
@@ -19,7 +27,8 @@ from klueflow.engine.pipeline import (
     Pipeline,
     open_repo,
 )
-from klueflow.engine.receipts import cached_result, input_key, store
+from klueflow.engine.plan import Plan
+from klueflow.engine.receipts import cached_result, input_key, proof, store
 from klueflow.errors import KlueflowError
 from klueflow.files import Record
 from klueflow.lineage.run_log import log_run
@@ -46,6 +55,7 @@ def run_watched(repo: Repo, name: str, before: Record, work: Callable[[], None])
     """Fails if the inputs moved meanwhile. DVC alone would record the result against new inputs."""
     if name != REPORT_STAGE:
         remove_summary()
+    refuse_damaged(repo, name, (dep["path"] for dep in before["deps"]))
     # What a stage that can resume keys its state by.
     os.environ["KLUEFLOW_INPUT_KEY"] = input_key(before)
     try:
@@ -57,8 +67,14 @@ def run_watched(repo: Repo, name: str, before: Record, work: Callable[[], None])
     if input_key(after) != input_key(before):
         for out in stage.outs:
             remove(Path(out.def_path))
+        remove_resume_point(name)
         raise KlueflowError(f"{name}: an input changed while it ran, so it is not kept. Run again.")
     return stage
+
+
+def keep(repo: Repo, stage: PipelineStage) -> None:
+    store(repo, stage)
+    remove_resume_point(stage.name)
 
 
 def run_for_dvc(name: str, work: Callable[[], None]) -> None:
@@ -67,6 +83,7 @@ def run_for_dvc(name: str, work: Callable[[], None]) -> None:
     if name == SETTINGS_STAGE:
         # Every change to settings, code or local files passes here first.
         secure_locked_results(repo)
+        remove_summary()
     _, inputs = snapshot(repo, name)
     locked = read_lock().get(name) if name.startswith(FIRST_STAGES) else None
     if locked and input_key(locked) == input_key(inputs):
@@ -76,10 +93,37 @@ def run_for_dvc(name: str, work: Callable[[], None]) -> None:
     if name not in (SETTINGS_STAGE, SUMMARY_STAGE):
         # For its warning: DVC recomputes lost results without a word.
         cached_result(repo, name, inputs)
-    run_watched(repo, name, inputs, work)
     if name == SUMMARY_STAGE:
+        _require_current_settings(repo)
+    try:
+        stage = run_watched(repo, name, inputs, work)
+    except Exception:
+        with suppress(Exception):
+            secure_locked_results(repo)
+            _remove_stale_scores(repo)
+        raise
+    if name == SETTINGS_STAGE:
+        _remove_stale_scores(repo)
+    elif name == SUMMARY_STAGE:
         # DVC has written every other stage to dvc.lock by now.
         log_run("dvc")
+    else:
+        # DVC stores it too, but not if it is killed first or cannot get its lock back. The two
+        # stages above get no receipt, since DVC would then restore them and skip this code.
+        keep(repo, stage)
+
+
+def _remove_stale_scores(repo: Repo) -> None:
+    plan = Plan(repo)
+    remove_stale_scores(plan.pipeline, plan.check()[0])
+
+
+def _require_current_settings(repo: Repo) -> None:
+    """DVC looked at them when the run began, which may be hours ago."""
+    pipeline = Pipeline(repo)
+    if not proof(pipeline, pipeline.stages[SETTINGS_STAGE], read_lock().get(SETTINGS_STAGE)):
+        remove_summary()
+        raise KlueflowError("params.yaml, code or a local file changed during the run. Run again.")
 
 
 def run_for_snakemake(name: str, may_restore: bool = True) -> None:
@@ -88,6 +132,7 @@ def run_for_snakemake(name: str, may_restore: bool = True) -> None:
     if may_restore and (cached := cached_result(repo, name, inputs)):
         for out in cached.outs:
             out.checkout(force=True)
+        refuse_damaged(repo, name, (out.def_path for out in cached.outs))
         print(f"{name}: restored from the DVC cache")
         return
 
@@ -101,4 +146,4 @@ def run_for_snakemake(name: str, may_restore: bool = True) -> None:
         if status := subprocess.call(stage.cmd, shell=True, env=environment | {"PATH": path}):
             raise KlueflowError(f"{name} failed with exit status {status}")
 
-    store(repo, run_watched(repo, name, inputs, work))
+    keep(repo, run_watched(repo, name, inputs, work))

@@ -2,12 +2,14 @@
 
 import atexit
 import gc
+import json
 import os
 import sys
 from importlib import import_module
 from typing import get_type_hints
 
-from klueflow.errors import KlueflowError
+from klueflow.engine.orphans import end_with_the_engine
+from klueflow.errors import FULL_DISK, INTERRUPTED, KlueflowError, is_full_disk
 
 
 def call_stage(stage: str, arguments: list[str]) -> None:
@@ -19,7 +21,7 @@ def call_stage(stage: str, arguments: list[str]) -> None:
 
 
 def main(arguments: list[str]) -> int:
-    """Takes `STAGE name=value ...` from dvc.yaml, or `--job NAME` from Snakemake."""
+    """Takes `STAGE name=value ...` from dvc.yaml, `--job NAME` from Snakemake, or `--forecast`."""
     # Collecting garbage while torch loads, and again at exit, costs every job seconds.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
@@ -28,11 +30,17 @@ def main(arguments: list[str]) -> int:
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     first, *rest = arguments
+    if first == "--job" or {"DVC_STAGE", "KLUEFLOW_INPUT_KEY"} & os.environ.keys():
+        end_with_the_engine()
     try:
         if first == "--job":
             from klueflow.engine.job import run_for_snakemake
 
             run_for_snakemake(rest[0])
+        elif first == "--forecast":
+            from klueflow.engine.forecast import stale_finetunes
+
+            print(json.dumps(stale_finetunes()))
         elif name := os.environ.get("DVC_STAGE"):
             from klueflow.engine.job import run_for_dvc
 
@@ -42,4 +50,11 @@ def main(arguments: list[str]) -> int:
     except KlueflowError as error:
         print(f"error: {error}", file=sys.stderr)
         return error.exit_code
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except Exception as error:
+        if not is_full_disk(error):
+            raise
+        print(f"error: {FULL_DISK}", file=sys.stderr)
+        return 1
     return 0

@@ -28,7 +28,7 @@ SUMMARY_FILE = Path("results/summary.tsv")
 
 def open_repo() -> Repo:
     try:
-        repo = Repo(".", _wait_for_lock=True)
+        repo = Repo(".")
     except DvcException as error:
         raise InputError(
             f"this is not a klueflow workspace: {error}. Make one with `klueflow init DIR`, "
@@ -69,14 +69,17 @@ class Pipeline:
         paths = [out if isinstance(out, str) else next(iter(out)) for out in listed]
         return [re.sub(r"\$\{(?:item\.)?(\w+)\}", r"{\1}", path) for path in paths]
 
+    def hash_of(self, dep: Any) -> tuple[HashInfo, Meta]:
+        if dep.def_path not in self._hashes or dep in dep.stage.params:
+            dep.save()
+            self._hashes[dep.def_path] = dep.hash_info, dep.meta
+        return self._hashes[dep.def_path]
+
     def inputs_now(self, stage: PipelineStage) -> Record | None:
         """The stage's command and input hashes, shaped as a lock entry. None if one is missing."""
         try:
             for dep in stage.deps:
-                if dep.def_path not in self._hashes or dep in stage.params:
-                    dep.save()
-                    self._hashes[dep.def_path] = dep.hash_info, dep.meta
-                dep.hash_info, dep.meta = self._hashes[dep.def_path]
+                dep.hash_info, dep.meta = self.hash_of(dep)
         except DvcException:
             return None
         return dict(to_single_stage_lockfile(stage))

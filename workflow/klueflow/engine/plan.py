@@ -3,6 +3,8 @@
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+from dvc.repo import Repo
+
 from klueflow.engine.lockfile import read_lock
 from klueflow.engine.pipeline import (
     PARAMS,
@@ -21,13 +23,13 @@ from klueflow.settings.params import load_params
 
 
 class Plan:
-    def __init__(self) -> None:
+    def __init__(self, repo: Repo | None = None) -> None:
         self.params = load_params(PARAMS)
         derived = derive_settings(self.params)
         self.settings = {(SETTINGS_FOLDER / n).as_posix(): text for n, text in derived.items()}
         # Stages are judged against the settings as they are about to be, so an edit to
         # params.yaml schedules only the stages whose own settings it changes.
-        self.pipeline = Pipeline(open_repo(), unwritten=self.settings)
+        self.pipeline = Pipeline(repo or open_repo(), unwritten=self.settings)
         self.inputs = {name: self._inputs(name) for name in self.pipeline.all_stages}
 
     def _inputs(self, name: str) -> list[str]:
@@ -45,16 +47,18 @@ class Plan:
             paths += around or [out for out in owners if out.startswith(f"{path}/")] or [path]
         return list(dict.fromkeys(paths))
 
+    def upstream(self) -> dict[str, set[str]]:
+        """The stages that each one reads from, but for `settings`."""
+        owners = self.pipeline.owners
+        return {n: {owners[p] for p in paths if p in owners} for n, paths in self.inputs.items()}
+
     def settings_are_written(self) -> bool:
         on_disk = {path.as_posix(): path.read_bytes() for path in SETTINGS_FOLDER.rglob("*.json")}
         return on_disk == {path: text.encode() for path, text in self.settings.items()}
 
     def check(self) -> tuple[set[str], bool]:
         """The stale stages, and whether dvc.lock already records all the others."""
-        lock, owners = read_lock(), self.pipeline.owners
-        upstream = {
-            n: {owners[p] for p in paths if p in owners} for n, paths in self.inputs.items()
-        }
+        lock, upstream = read_lock(), self.upstream()
         stale: set[str] = set()
         recorded = True
         for name in TopologicalSorter(upstream).static_order():

@@ -4,7 +4,7 @@ import gc
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,9 +20,10 @@ from klueflow.engine.gpus import SHARED, torch_is_cpu_only, visible_gpus
 from klueflow.engine.imports import track_edits
 from klueflow.engine.job import run_for_snakemake
 from klueflow.engine.lockfile import record, secure_locked_results
-from klueflow.engine.pipeline import REPORT_STAGE, SETTINGS_STAGE, SUMMARY_STAGE
+from klueflow.engine.ownership import sole_owner
+from klueflow.engine.pipeline import REPORT_STAGE, SETTINGS_STAGE, SUMMARY_STAGE, open_repo
 from klueflow.engine.plan import Plan
-from klueflow.errors import KlueflowError
+from klueflow.errors import FULL_DISK, KlueflowError, is_full_disk
 from klueflow.lineage.run_log import log_run
 from klueflow.settings.params import task_settings
 
@@ -44,6 +45,10 @@ def without_traceback() -> Iterator[None]:
     except KlueflowError as error:
         print(f"error: {error}", file=sys.stderr)
         raise SystemExit(error.exit_code) from None
+    except Exception as error:
+        if is_full_disk(error):
+            raise SystemExit(f"error: {FULL_DISK}") from None
+        raise
 
 
 class Scheduler:
@@ -51,15 +56,21 @@ class Scheduler:
         self.workflow = workflow
         # A plan makes very many small objects, and next to no garbage.
         gc.set_threshold(100_000)
+        self._held = ExitStack()
+        # A cluster job reads the Snakefile again, and is told what to run.
+        is_main = workflow.is_main_process
+        writes = is_main and not workflow.output_settings.dryrun
         with without_traceback():
+            repo = open_repo()
+            if writes:
+                self._held.enter_context(sole_owner(repo))
             try:
-                self.plan = Plan()
+                self.plan = Plan(repo)
+                self.stale, recorded = self.plan.check() if is_main else (set(), True)
             except KlueflowError:
-                if not workflow.output_settings.dryrun:
+                if writes:
                     remove_summary()
                 raise
-        # A cluster job reads the Snakefile again, and is told what to run.
-        self.stale, recorded = self.plan.check() if workflow.is_main_process else (set(), True)
         if {SETTINGS_STAGE, REPORT_STAGE} & self.stale or not recorded:
             # The start and end hooks do this work, and they only fire if some job runs.
             self.stale |= {SUMMARY_STAGE, REPORT_STAGE}
@@ -182,5 +193,6 @@ class Scheduler:
             log_run("snakemake")
 
     def fail(self) -> None:
-        remove_summary()
-        record(self.plan.pipeline.repo)
+        with without_traceback():
+            remove_summary()
+            record(self.plan.pipeline.repo)

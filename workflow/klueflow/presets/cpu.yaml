@@ -15,7 +15,7 @@ defaults:
   max_length: 128
 
 tasks:
-  ynat: {epochs: 2}
+  ynat: {epochs: 1}
   sts: {epochs: 2}
   nli: {epochs: 2}
   ner: {epochs: 4, learning_rate: 2.0e-4, max_train: 5000}

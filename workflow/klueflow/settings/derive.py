@@ -8,8 +8,7 @@ from klueflow.settings.data_sets import TaskSets
 from klueflow.settings.generated import generated_entries, generated_settings
 from klueflow.settings.params import task_settings
 from klueflow.settings.schema import Params
-from klueflow.settings.sources import pin_corpus, pin_pretrained, pin_tokenizer
-from klueflow.sources.pretrained import TOKENIZER_FILES, WEIGHT_FILES
+from klueflow.settings.sources import pin_checkpoint, pin_corpus, pin_tokenizer
 from klueflow.tasks.spec import KLUE, load_spec
 
 # The workspace's copy, which is the one that runs.
@@ -38,9 +37,7 @@ def derive_settings(params: Params) -> dict[str, str]:
     files: dict[str, Record] = {}
     for name, sources in params.models.items():
         key = f"models.{name}"
-        files[f"checkpoint/{name}"] = pin_pretrained(
-            f"{key}.checkpoint", sources.checkpoint, WEIGHT_FILES, TOKENIZER_FILES
-        )
+        files[f"checkpoint/{name}"] = pin_checkpoint(f"{key}.checkpoint", sources.checkpoint)
         files[f"tokenizer/{name}"] = pin_tokenizer(f"{key}.tokenizer", sources)
     corpora = {name: pin_corpus(f"corpora.{name}", c) for name, c in params.corpora.items()}
     runs = []
@@ -62,6 +59,8 @@ def derive_settings(params: Params) -> dict[str, str]:
             stages = _by_stage(task, settings) | {
                 "score": {"overlap_with": checked["overlap_with"]}
             }
+            if params.models[model].checkpoint.trust_code:
+                stages["finetune"]["trust_code"] = stages["predict"]["trust_code"] = True
             own |= {f"{stage}/{task}/{model}": content for stage, content in stages.items()}
             shown = {key: settings[key] for key in SUMMARY_KEYS if key in settings}
             runs.append(

@@ -86,8 +86,12 @@ class TokenizerSource(Section):
     train: TrainedVocabulary | None = None
 
 
+class Checkpoint(Pretrained):
+    trust_code: bool = False
+
+
 class Model(Section):
-    checkpoint: Pretrained
+    checkpoint: Checkpoint
     tokenizer: TokenizerSource | None = None
     defaults: Overrides = None
     tasks: dict[str, Overrides] | None = None

@@ -10,6 +10,7 @@ from pathlib import Path
 from klueflow.errors import InputError
 from klueflow.files import Record, file_sha256
 from klueflow.settings.schema import (
+    Checkpoint,
     Corpus,
     DataFile,
     DataSource,
@@ -27,7 +28,13 @@ from klueflow.sources.local import (
     local_folder,
     local_path,
 )
-from klueflow.sources.pretrained import TOKENIZER_FILES, Choices, needed_files
+from klueflow.sources.pretrained import (
+    CODE_FILES,
+    TOKENIZER_FILES,
+    WEIGHT_FILES,
+    Choices,
+    needed_files,
+)
 from klueflow.tasks.spec import KLUE, load_spec
 from klueflow.user_files import check_size
 
@@ -100,14 +107,24 @@ def pin_corpus(key: str, corpus: Corpus) -> Record:
     return {"files": {p.as_posix(): file_sha256(p) for p in files}, "encoding": corpus.encoding}
 
 
+def pin_checkpoint(key: str, given: Checkpoint) -> Record:
+    code = [CODE_FILES] * given.trust_code
+    pinned = pin_pretrained(key, given, WEIGHT_FILES, TOKENIZER_FILES, *code)
+    if given.trust_code and pinned["revision"]:
+        raise InputError(
+            f"params.yaml: {key}.trust_code: is for a folder in {LOCAL_ROOT}/ alone. Download the "
+            "model, read its code, and bring it in with `klueflow import`."
+        )
+    return pinned | ({"trust_code": True} if given.trust_code else {})
+
+
 def pin_tokenizer(key: str, model: Model) -> Record:
     given = model.tokenizer or TokenizerSource()
     if given.source:
         origin = Pretrained(source=given.source, revision=given.revision)
     else:
-        origin = model.checkpoint.model_copy(
-            update={"revision": given.revision or model.checkpoint.revision}
-        )
+        own = model.checkpoint
+        origin = Pretrained(source=own.source, revision=given.revision or own.revision)
     options = given.model_dump(exclude={"source", "revision"})
     if given.morphemes:
         options["morphemes"] = {name: version(name) for name in ("kiwipiepy", "kiwipiepy_model")}
@@ -123,7 +140,7 @@ def pin_pretrained(key: str, given: Pretrained, *parts: Choices) -> Record:
                 f"since branches and tags move. Commits are listed at "
                 f"https://huggingface.co/{given.source}/commits/main"
             )
-        return given.model_dump()
+        return {"source": given.source, "revision": given.revision}
     with under_key(f"{key}.source"):
         folder = local_folder(given.source)
     if given.revision is not None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from klueflow.errors import InputError
 from klueflow.files import Record
+from klueflow.sources.hub import download_snapshot
 from klueflow.sources.local import copy_checked
 
 # Each is a list of alternatives, tried in order: the first pattern of one must match.
@@ -22,6 +23,8 @@ WEIGHT_FILES: Choices = (
     ("model.safetensors.index.json", "model-*-of-*.safetensors", "config.json"),
     ("pytorch_model.bin", "config.json"),
 )
+# With `trust_code`.
+CODE_FILES: Choices = (("*.py",),)
 # What a language model's tokenizer and decoding read besides. Each file is optional.
 CHAT_FILES: Choices = (
     ("chat_template.jinja",),
@@ -62,16 +65,8 @@ def fetch(source: Record, choices: Choices, target: Path, what: str) -> list[str
 
 
 def _from_hub(repository: str, commit: str, choices: Choices) -> tuple[Path, list[str]]:
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.errors import HfHubHTTPError, HFValidationError
-
     for patterns in choices:
-        try:
-            folder = Path(
-                snapshot_download(repository, revision=commit, allow_patterns=[*patterns])
-            )
-        except (HfHubHTTPError, HFValidationError, OSError) as error:
-            raise InputError(f"could not fetch {repository} at {commit}: {error}") from None
+        folder = download_snapshot(repository, commit, patterns)
         if names := matching(folder, patterns):
             break
     return folder, names

@@ -30,7 +30,11 @@ def run(
     runtime = Runtime.start(options)
     torch.manual_seed(seed)
     encoder = Encoder(
-        checkpoint, tokenizer / "tokenizer.json", used_token_ids(features), options["dropout"]
+        checkpoint,
+        tokenizer / "tokenizer.json",
+        used_token_ids(features),
+        options["dropout"],
+        options.get("trust_code", False),
     )
     encoder.check_length(options["max_length"])
     model = TaskModel(task, encoder, inventories).to(runtime.device)
@@ -55,8 +59,6 @@ def run(
         "environment": runtime.describe(),
     }
     write_manifest(manifest, [facts])
-    if resume:
-        resume.discard()
 
 
 def selection_judge(

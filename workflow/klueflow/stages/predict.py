@@ -20,7 +20,14 @@ def run(
 ) -> None:
     options, inventories = read_document(settings), read_document(vocabulary)
     runtime = Runtime.start(options)
-    network = TaskModel.load(task, model, checkpoint, tokenizer / "tokenizer.json", inventories)
+    network = TaskModel.load(
+        task,
+        model,
+        checkpoint,
+        tokenizer / "tokenizer.json",
+        inventories,
+        options.get("trust_code", False),
+    )
     network.to(runtime.device)
     aligner = aligner_class(task)(options, inventories)
     entries = []

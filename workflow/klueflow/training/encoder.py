@@ -21,12 +21,18 @@ from klueflow.training.transplant import Transplant
 
 class Encoder(nn.Module):
     def __init__(
-        self, checkpoint: Path, tokenizer: Path, token_ids: Tensor, dropout: float | None = None
+        self,
+        checkpoint: Path,
+        tokenizer: Path,
+        token_ids: Tensor,
+        dropout: float | None = None,
+        trust_code: bool = False,
     ) -> None:
         """Only the embedding rows of `token_ids` can be trained."""
         super().__init__()
-        self.model = load_pretrained(checkpoint, dropout)
-        self.can_pack = allow_packing(self.model)
+        self.model = load_pretrained(checkpoint, dropout, trust_code)
+        # Other code may mix neighbouring tokens outside attention.
+        self.can_pack = not trust_code and allow_packing(self.model)
         use_onednn(self.model)
         use_quick_dropout(self.model)
         config = self.model.config

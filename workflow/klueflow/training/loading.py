@@ -3,18 +3,23 @@
 from pathlib import Path
 
 import torch
+from safetensors import SafetensorError
 from torch import nn
 from transformers import AutoConfig, AutoModel, PreTrainedModel
 from transformers.utils import logging as transformers_logging
 
 from klueflow.errors import InputError, name_some
+from klueflow.sources.own_code import check_own_code
 
 
-def load_pretrained(checkpoint: Path, dropout: float | None) -> PreTrainedModel:
+def load_pretrained(
+    checkpoint: Path, dropout: float | None, trust_code: bool = False
+) -> PreTrainedModel:
+    check_own_code(checkpoint, checkpoint, trust_code)
     transformers_logging.set_verbosity_error()
     transformers_logging.disable_progress_bar()
     try:
-        config = AutoConfig.from_pretrained(checkpoint, trust_remote_code=False)
+        config = AutoConfig.from_pretrained(checkpoint, trust_remote_code=trust_code)
         for name, value in config.to_dict().items():
             if dropout is not None and "dropout" in name and isinstance(value, float):
                 setattr(config, name, dropout)
@@ -22,10 +27,10 @@ def load_pretrained(checkpoint: Path, dropout: float | None) -> PreTrainedModel:
             checkpoint,
             config=config,
             dtype=torch.float32,
-            trust_remote_code=False,
+            trust_remote_code=trust_code,
             output_loading_info=True,
         )
-    except (OSError, ValueError, RuntimeError) as error:
+    except (OSError, ValueError, RuntimeError, ImportError, SafetensorError) as error:
         raise InputError(f"{checkpoint} does not load as an encoder: {error}") from None
     if config.is_encoder_decoder:
         raise InputError(

@@ -38,13 +38,21 @@ class TaskModel(nn.Module):
 
     @classmethod
     def load(
-        cls, task: str, folder: Path, checkpoint: Path, tokenizer: Path, vocabulary: Record
+        cls,
+        task: str,
+        folder: Path,
+        checkpoint: Path,
+        tokenizer: Path,
+        vocabulary: Record,
+        trust_code: bool = False,
     ) -> "TaskModel":
         with safe_open(folder / WEIGHTS_FILE, "pt") as stored:
             check_format(folder, int(stored.metadata()["klueflow.format"]))
             weights = {name: stored.get_tensor(name) for name in stored.keys()}  # noqa: SIM118
         token_ids = next(value for name, value in weights.items() if name.endswith(".token_ids"))
-        model = cls(task, Encoder(checkpoint, tokenizer, token_ids), vocabulary)
+        model = cls(
+            task, Encoder(checkpoint, tokenizer, token_ids, trust_code=trust_code), vocabulary
+        )
         model.load_state_dict(weights)
         return model
 

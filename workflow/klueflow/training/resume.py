@@ -13,9 +13,8 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from klueflow.files import FORMAT_VERSION, Record, value_sha256
+from klueflow.files import FORMAT_VERSION, RESUME_FOLDER, Record, value_sha256
 
-FOLDER = Path(".klueflow/resume")
 SECONDS_BETWEEN_SAVES = 120
 
 
@@ -41,7 +40,7 @@ class ResumePoint:
             return None
         seconds = float(os.environ.get("KLUEFLOW_SAVE_SECONDS", SECONDS_BETWEEN_SAVES))
         key = value_sha256([FORMAT_VERSION, inputs, environment])
-        return cls(FOLDER / f"{name}.safetensors", key, seconds)
+        return cls(RESUME_FOLDER / f"{name}.safetensors", key, seconds)
 
     def save_if_due(
         self, model: nn.Module, optimizer: torch.optim.Optimizer, history: History
@@ -92,6 +91,3 @@ class ResumePoint:
         losses, checks, kept_step = json.loads(about["progress"])
         print(f"resuming after step {len(losses)}", flush=True)
         return History(losses, dict(checks), kept_step, parts["best"])
-
-    def discard(self) -> None:
-        self.path.unlink(missing_ok=True)

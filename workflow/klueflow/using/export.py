@@ -31,6 +31,8 @@ def export_model(task: str, model: str, folder: Path, seed: int | None = None) -
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder. Name a new one.")
     found = FineTuned.find(task, model, seed)
+    if found.about["settings"].get("trust_code"):
+        raise InputError(f"{model} runs code of its own, which an export cannot carry")
     network, about = found.load(), found.about
     whole, tokenizer = _whole_encoder(network.encoder), found.tokenizer / "tokenizer.json"
     is_standard = (

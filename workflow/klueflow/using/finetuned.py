@@ -73,7 +73,10 @@ class FineTuned:
         task, vocabulary = self.about["task"], self.about["vocabulary"]
         tokenizer = self.tokenizer / "tokenizer.json"
         if self.checkpoint:
-            return TaskModel.load(task, self.weights, self.checkpoint, tokenizer, vocabulary)
+            trusted = self.about["settings"].get("trust_code", False)
+            return TaskModel.load(
+                task, self.weights, self.checkpoint, tokenizer, vocabulary, trusted
+            )
         network = TaskModel(task, Encoder(self.weights, tokenizer, torch.tensor([0])), vocabulary)
         network.head.load_state_dict(load_file(self.weights / HEAD_FILE))
         return network

@@ -1,0 +1,115 @@
+"""Runs the real Snakemake and the real DVC, and reads what they did."""
+
+import os
+import re
+import signal
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+from tempfile import NamedTemporaryFile
+
+import psutil
+import pytest
+
+from klueflow.report.summary import read_summary
+from support import active_environment, call
+
+COMMANDS = {
+    "snakemake": ["snakemake", "--cores", "8", "results/summary.tsv"],
+    "dvc": ["dvc", "repro"],
+}
+RAN = re.compile(r"^(?:Running stage '(\S+)':|(\S+): running)$", re.MULTILINE)
+YNAT_DEV = "data/local/mine/ynat-v1.1/ynat-v1.1_dev.json"
+PATIENCE_SECONDS = 300
+either_engine = pytest.mark.parametrize("engine", COMMANDS)
+
+
+def stages_started(output):
+    return [a or b for a, b in RAN.findall(output)]
+
+
+def stages_run(output):
+    """Those that really ran, as opposed to being restored. The three left out are cheap."""
+    return set(stages_started(output)) - {"settings", "summary", "report"}
+
+
+def run(folder, engine="snakemake"):
+    return stages_run(call(folder, *COMMANDS[engine]))
+
+
+def assert_both_engines_are_done(folder):
+    assert call(folder, "dvc", "status", "--json").strip() == "{}"
+    assert "Nothing to be done" in call(folder, *COMMANDS["snakemake"])
+
+
+def summary(folder):
+    return read_summary(folder / "results/summary.tsv")
+
+
+def git(folder, *arguments):
+    identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
+    return call(folder, "git", *identity, *arguments)
+
+
+def commit(folder):
+    git(folder, "add", "--all")
+    git(folder, "commit", "--quiet", "--message", "A result")
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+class Started:
+    """An engine at work in the background."""
+
+    def __init__(self, process, log):
+        self.process, self.log = process, log
+
+    @property
+    def output(self):
+        self.log.seek(0)
+        return self.log.read().decode(errors="replace")
+
+    def reaches(self, condition):
+        """False if it ends first."""
+        wait_until(lambda: condition() or self.process.poll() is not None)
+        return self.process.poll() is None
+
+    def stop(self, how):
+        """Ctrl-C reaches every process. A kill reaches the engine alone: its jobs must follow."""
+        jobs = psutil.Process(self.process.pid).children(recursive=True)
+        (os.killpg if how == signal.SIGINT else os.kill)(self.process.pid, how)
+        self.process.wait(PATIENCE_SECONDS)
+        wait_until(lambda: not any(map(is_alive, jobs)))
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@contextmanager
+def started(folder, *command, environment=None):
+    with NamedTemporaryFile("ab") as written, open(written.name, "rb") as log:
+        process = subprocess.Popen(
+            command,
+            cwd=folder,
+            env=active_environment(environment),
+            stdin=subprocess.DEVNULL,
+            stdout=written,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+            # A background pytest ignores Ctrl-C, and would pass that on.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+        try:
+            yield Started(process, log)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+            process.wait()

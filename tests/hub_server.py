@@ -1,0 +1,54 @@
+"""A stand-in for the Hugging Face Hub on loopback, which serves one folder."""
+
+import hashlib
+import json
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+COMMIT = "c0ffee" * 6 + "c0de"
+WEIGHTS = "model.safetensors"
+
+
+def checksum(name, content):
+    if name == WEIGHTS:
+        return hashlib.sha256(content).hexdigest()
+    return hashlib.sha1(b"blob %d\0%b" % (len(content), content)).hexdigest()
+
+
+@contextmanager
+def hub(folder, faults=()):
+    """Each request for the weights meets the next fault: a status, "cut" or "altered"."""
+    files, faults = {path.name: path.read_bytes() for path in folder.iterdir()}, list(faults)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            name, fault = self.path.rpartition("/")[2], None
+            if "/tree/" in self.path:
+                listing = [
+                    {"type": "file", "path": name, "size": len(own), "oid": checksum(name, own)}
+                    for name, own in files.items()
+                ]
+                body = json.dumps(listing).encode()
+            else:
+                body = files[name]
+            if self.command == "GET" and name == WEIGHTS and faults:
+                fault = faults.pop(0)
+            self.send_response(fault if isinstance(fault, int) else 200)
+            self.send_header("Content-Length", str(len(body)))
+            self.send_header("ETag", f'"{checksum(name, body)}"')
+            self.send_header("X-Repo-Commit", COMMIT)
+            self.end_headers()
+            if self.command == "GET":
+                self.wfile.write({"cut": body[:100], "altered": body[::-1]}.get(fault, body))
+
+        do_HEAD = do_GET
+
+        def log_message(self, *arguments):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()

@@ -1,0 +1,32 @@
+"""List what the installed release would change in this workspace, and then apply it."""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+
+from klueflow.cli.reply import Reply
+from klueflow.errors import name_some
+from klueflow.upgrade import apply_upgrade, plan_upgrade
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--apply", action="store_true", help="without this, nothing is changed")
+
+
+def run(options: Namespace) -> Reply:
+    upgrade = plan_upgrade()
+    data = asdict(upgrade) | {"applied": False, "backup": None}
+    if not (upgrade.written or upgrade.removed):
+        return Reply("The workspace has the installed release.", data)
+    lines = [f"Fine-tunes that become stale: {len(upgrade.stale_finetunes)}"]
+    for entry in upgrade.stale_finetunes:
+        fate = "retrains" if entry["certain"] else "retrains if its inputs come out different"
+        lines.append(f"  {entry['stage']} {fate}: {name_some(entry['causes'], 3)}")
+    lines.append(f"Files to write: {len(upgrade.written)}. To remove: {len(upgrade.removed)}.")
+    lines += [f"  your edit stays: {name}" for name in upgrade.kept_edits]
+    lines += [f"  your edit is replaced, and saved: {name}" for name in upgrade.replaced_edits]
+    if options.apply:
+        data |= {"applied": True, "backup": str(apply_upgrade(upgrade))}
+        lines.append(f"Upgraded. Settings and results are untouched. Old files: {data['backup']}")
+    else:
+        lines.append("Nothing was changed. To go ahead: klueflow upgrade --apply")
+    return Reply("\n".join(lines), data)

@@ -1,0 +1,28 @@
+"""Ends a job whose engine was killed. It would otherwise write beside the next run's job."""
+
+import os
+import signal
+import threading
+import time
+from contextlib import suppress
+
+import psutil
+
+SHELLS = {"sh", "bash", "dash", "zsh", "fish", "ksh", "csh", "tcsh"}
+POLL_SECONDS = 0.2
+
+
+def end_with_the_engine() -> None:
+    """The engine is the nearest ancestor that is not a shell."""
+    engine = psutil.Process().parent()
+    while engine and engine.name() in SHELLS:
+        engine = engine.parent()
+    if engine:
+        threading.Thread(target=_watch, args=(engine,), daemon=True).start()
+
+
+def _watch(engine: psutil.Process) -> None:
+    with suppress(psutil.NoSuchProcess):
+        while engine.is_running() and engine.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(POLL_SECONDS)
+    os.kill(os.getpid(), signal.SIGKILL)

@@ -1,0 +1,48 @@
+"""One run at a time in a workspace. The lock is the kernel's, so it ends with its holder."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+from dvc.lock import LockError
+from dvc.repo import Repo, lock_repo
+
+from klueflow.errors import KlueflowError
+
+BUSY = "another snakemake or dvc is at work in this workspace. Wait for it, and run again."
+# The kernel's start times are coarse.
+CLOCK_SLACK_SECONDS = 2
+
+
+@contextmanager
+def sole_owner(repo: Repo) -> Iterator[None]:
+    """Holds DVC's own lock, which also stops `dvc repro`, `dvc checkout` and `dvc gc`."""
+    try:
+        with lock_repo(repo):
+            claims = Path(repo.tmp_dir, "rwlock")
+            if _dvc_is_in_a_stage(claims):
+                raise KlueflowError(BUSY)
+            # So these are a killed run's.
+            claims.unlink(missing_ok=True)
+            shutil.rmtree(".snakemake/locks", ignore_errors=True)
+            yield
+    except LockError:
+        raise KlueflowError(BUSY) from None
+
+
+def _dvc_is_in_a_stage(claims: Path) -> bool:
+    """DVC lets go of its lock for that time, and notes its process in this file."""
+    try:
+        writers, noted = json.loads(claims.read_bytes()).get("write", {}), claims.stat().st_mtime
+    except (OSError, ValueError):
+        return False
+    for claim in writers.values():
+        with suppress(psutil.Error):
+            process = psutil.Process(claim["pid"])
+            is_the_same = process.create_time() < noted + CLOCK_SLACK_SECONDS
+            if is_the_same and process.status() != psutil.STATUS_ZOMBIE:
+                return True
+    return False
