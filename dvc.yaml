@@ -11,7 +11,9 @@ stages:
       - params.yaml:
     # Git holds them, so that `klueflow why` can compare commits without DVC's cache.
     outs:
-      - results/settings: {cache: false}
+      # With persist, DVC never restores the stage in place of running it, and the run clears
+      # old results away.
+      - results/settings: {cache: false, persist: true}
 
   download:
     matrix: &per_task {task: "${tasks}"}
@@ -661,7 +663,8 @@ stages:
       - workflow/klueflow/generated.py
     # Not a metric, since `dvc metrics show` cannot read TSV. It shows results/scores.
     outs:
-      - results/summary.tsv: {cache: false}
+      # With persist it always runs, checks that the settings still hold, and logs the run.
+      - results/summary.tsv: {cache: false, persist: true}
       - results/summary.md: {cache: false}
       - results/summary.tex: {cache: false}
       - results/comparisons.tsv: {cache: false}

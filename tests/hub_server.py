@@ -34,7 +34,10 @@ def hub(folder, faults=()):
                 body = files[name]
             if self.command == "GET" and name == WEIGHTS and faults:
                 fault = faults.pop(0)
-            self.send_response(fault if isinstance(fault, int) else 200)
+            if isinstance(fault, int):
+                self.send_error(fault)
+                return
+            self.send_response(200)
             self.send_header("Content-Length", str(len(body)))
             self.send_header("ETag", f'"{checksum(name, body)}"')
             self.send_header("X-Repo-Commit", COMMIT)
@@ -48,7 +51,7 @@ def hub(folder, faults=()):
             pass
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.url = f"http://127.0.0.1:{server.server_port}"
+        server.faults, server.url = faults, f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()

@@ -9,7 +9,8 @@ from engines import run
 from support import ROOT, SMALL_TASKS, make_workspace
 from tiny_models import save_checkpoint
 
-LEFT_OUT = {".git", ".snakemake", "__pycache__", "logs", "tmp"}
+# For their size: the pages with their scripts, and the cache's copies of the results.
+LEFT_OUT = {"report.html", "data_docs", "files", ".git", ".snakemake", "__pycache__", "logs", "tmp"}
 
 
 def without_the_machine(entry):

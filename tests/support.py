@@ -137,7 +137,7 @@ def active_environment(changes=None):
     return os.environ | {"PATH": path} | (changes or {})
 
 
-def call(folder, program, *arguments, ok=True, environment=None, **options):
+def call(folder, program, *arguments, ok=True, environment=None):
     """Runs a program of this Python environment, and gives all that it printed."""
     result = subprocess.run(
         [program, *map(str, arguments)],
@@ -147,7 +147,6 @@ def call(folder, program, *arguments, ok=True, environment=None, **options):
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        **options,
     )
     assert (result.returncode == 0) == ok, result.stdout
     return result.stdout

@@ -2,8 +2,7 @@
 
 import os
 import shutil
-from pathlib import Path
-from tempfile import TemporaryDirectory
+import subprocess
 
 import pytest
 
@@ -13,7 +12,8 @@ from klueflow.engine.hashes import file_md5
 from support import call, edit_params, result_bytes
 
 WEIGHTS = "results/models/ynat/a/1/weights.safetensors"
-NOBODY = 65534
+# Runs a command with no privilege over file permissions, and with no network.
+PLAIN_AND_OFFLINE = ("unshare", "--user", "--map-user=1000", "--map-group=1000", "--net")
 FETCH = f"import huggingface_hub as h; h.snapshot_download('someone/tiny', revision='{COMMIT}')"
 
 
@@ -92,37 +92,22 @@ def test_a_name_that_is_a_path_or_a_command_is_refused(study, command, section, 
     assert (study / WEIGHTS).exists()
 
 
-@pytest.fixture
-def open_folder():
-    """pytest's own folders are closed to other users."""
-    with TemporaryDirectory() as folder:
-        Path(folder).chmod(0o777)
-        yield Path(folder)
-
-
 @either_engine
 def test_a_plain_user_in_the_c_locale_works_offline_once_sources_are_cached(
-    small_study, open_folder, tiny_bert, engine
+    small_study, study, tiny_bert, tmp_path, engine
 ):
-    study = shutil.copytree(small_study, open_folder / "내 연구 (1)")
-    user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}
-    for path in [study, *study.rglob("*")] if user else []:
-        os.chown(path, NOBODY, NOBODY)
+    if not shutil.which("unshare") or subprocess.run([*PLAIN_AND_OFFLINE, "true"]).returncode:
+        pytest.skip("needs user namespaces")
     origin = {"source": "someone/tiny", "revision": COMMIT}
     edit_params(study, lambda params: params["models"]["a"].update(checkpoint=origin))
-    machine = {
-        **dict.fromkeys(["LANG", "LC_ALL"], "C"),
-        **dict.fromkeys(["HOME", "XDG_CACHE_HOME", "HF_HOME", "TMPDIR"], str(open_folder)),
-        **dict.fromkeys(["USER", "LOGNAME"], "nobody"),
-        "DVC_SITE_CACHE_DIR": str(open_folder / "site"),
-    }
     with hub(tiny_bert) as server:
-        machine["HF_ENDPOINT"] = server.url
-        call(study, "python3", "-c", FETCH, environment=machine, **user)
+        machine = {"HF_ENDPOINT": server.url, "HF_HOME": str(tmp_path / "hub")}
+        call(study, "python3", "-c", FETCH, environment=machine)
     shutil.rmtree(study / ".dvc/cache")
     for made in ("results/data/ynat/eval", "results/predictions"):
         shutil.rmtree(study / made)
-    output = call(study, *COMMANDS[engine], environment=machine, **user)
+    machine |= {"LANG": "C", "LC_ALL": "C"}
+    output = call(study, *PLAIN_AND_OFFLINE, *COMMANDS[engine], environment=machine)
     assert {"checkpoint@a", "validate_eval@ynat", "predict@ynat-a-1"} <= stages_run(output)
     assert "finetune@ynat-a-1" not in stages_run(output)
     assert summary(study)[0]["mean"] == summary(small_study)[0]["mean"]

@@ -88,9 +88,12 @@ def test_a_pickle_that_holds_code_is_refused_and_not_run(study):
     assert not (study / "code ran").exists()
 
 
-def test_a_trusted_pickle_of_a_whole_model_gives_the_same_score(study):
-    folder, rows = study / "data/local/tiny", summary(study)
+def test_a_trusted_pickle_of_a_whole_model_gives_its_weights(study):
+    weights = load_file((folder := study / "data/local/tiny") / "model.safetensors")
     torch.save(AutoModel.from_pretrained(folder), folder / "pytorch_model.bin")
     (folder / "model.safetensors").unlink()
     trust(study)
-    assert run_in_process(study)[0]["mean"] == rows[0]["mean"]
+    run_in_process(study)
+    torch.testing.assert_close(
+        load_file(study / "results/checkpoints/a/model.safetensors"), weights
+    )

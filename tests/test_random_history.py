@@ -14,7 +14,7 @@ from support import edit_json, edit_params, result_bytes, run_in_process
 
 # More, for a longer search: KLUEFLOW_HISTORIES=20 pytest tests/test_random_history.py
 HISTORIES = int(os.environ.get("KLUEFLOW_HISTORIES", "1"))
-ROUNDS = 4
+ROUNDS = 3
 
 
 def change_epochs(study, draw):

@@ -85,11 +85,8 @@ def test_an_experiment_is_run_shown_and_collected(small_study, tmp_path):
     }
     shown = csv.DictReader(call(study, "dvc", "exp", "show", "--csv").splitlines())
     row = next(row for row in shown if row["Experiment"] == "short")
-    score = next(
-        v for k, v in row.items() if k.startswith("results/scores/") and k.endswith("macro_f1")
-    )
     assert row["tasks.ynat.epochs"] == "1"
-    assert float(score) == pytest.approx(float(summary(study)[0]["mean"]), abs=1e-4)
+    assert float(row["macro_f1"]) == pytest.approx(float(summary(study)[0]["mean"]), abs=1e-4)
 
     weights = file_md5(study / "results/models/ynat/a/1/weights.safetensors")
     git(study, "checkout", "--quiet", "--", ".")

@@ -86,8 +86,11 @@ def test_a_stored_workspace_opens_and_upgrades(archive, tmp_path, monkeypatch, c
     monkeypatch.chdir(study := tmp_path / "study")
     git(study, "init", "--quiet")
     (row,), before = summary(study), result_bytes(study)
-    assert row["data_hash"] in str(cli_json(capsys, "trace", "ynat", "a")[1])
-    assert cli_json(capsys, "verify")[1]["status"] == "passed"
+    assert row["checkpoint_hash"] in str(cli_json(capsys, "trace", "ynat", "a")[1])
+    checks = cli_json(capsys, "verify")[1]
+    assert checks["passed"] and not checks["failed"]
+    left_out = ("results/report.html", "results/data_docs/")
+    assert all(check["subject"].startswith(left_out) for check in checks["not_checked"])
 
     assert cli_json(capsys, "upgrade", "--apply")[0] == 0
     assert result_bytes(study) == before

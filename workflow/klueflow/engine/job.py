@@ -22,6 +22,7 @@ from klueflow.engine.integrity import refuse_damaged
 from klueflow.engine.lockfile import read_lock, secure_locked_results
 from klueflow.engine.pipeline import (
     REPORT_STAGE,
+    SETTINGS_FOLDER,
     SETTINGS_STAGE,
     SUMMARY_STAGE,
     Pipeline,
@@ -84,6 +85,7 @@ def run_for_dvc(name: str, work: Callable[[], None]) -> None:
         # Every change to settings, code or local files passes here first.
         secure_locked_results(repo)
         remove_summary()
+        remove(SETTINGS_FOLDER)
     _, inputs = snapshot(repo, name)
     locked = read_lock().get(name) if name.startswith(FIRST_STAGES) else None
     if locked and input_key(locked) == input_key(inputs):
@@ -102,15 +104,13 @@ def run_for_dvc(name: str, work: Callable[[], None]) -> None:
             secure_locked_results(repo)
             _remove_stale_scores(repo)
         raise
+    # DVC stores it too, but not if it is killed first or cannot get its lock back.
+    keep(repo, stage)
     if name == SETTINGS_STAGE:
         _remove_stale_scores(repo)
-    elif name == SUMMARY_STAGE:
+    if name == SUMMARY_STAGE:
         # DVC has written every other stage to dvc.lock by now.
         log_run("dvc")
-    else:
-        # DVC stores it too, but not if it is killed first or cannot get its lock back. The two
-        # stages above get no receipt, since DVC would then restore them and skip this code.
-        keep(repo, stage)
 
 
 def _remove_stale_scores(repo: Repo) -> None:

@@ -25,9 +25,11 @@ def sole_owner(repo: Repo) -> Iterator[None]:
             claims = Path(repo.tmp_dir, "rwlock")
             if _dvc_is_in_a_stage(claims):
                 raise KlueflowError(BUSY)
-            # So these are a killed run's.
+            # What is left is a killed run's.
             claims.unlink(missing_ok=True)
-            shutil.rmtree(".snakemake/locks", ignore_errors=True)
+            # Hashes tell which outputs are whole, and DVC may have made them so since.
+            for marks in (".snakemake/locks", ".snakemake/incomplete"):
+                shutil.rmtree(marks, ignore_errors=True)
             yield
     except LockError:
         raise KlueflowError(BUSY) from None
