@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test test-slurm lint lock
+.PHONY: install run test test-all test-slurm lint lock
 
 install: .venv/installed
 
@@ -21,6 +21,9 @@ run: install | .git
 	@$(BIN)/klueflow summary
 
 test: install
+	$(BIN)/pytest --numprocesses 2 --dist loadscope -m 'not slow'
+
+test-all: install
 	$(BIN)/pytest --numprocesses 2 --dist loadscope
 
 # Needs root, and Debian's slurm-wlm and munge.

@@ -24,6 +24,14 @@ PATIENCE_SECONDS = 300
 either_engine = pytest.mark.parametrize("engine", COMMANDS)
 
 
+def either_engine_but_usually(usual):
+    """`make test` runs this one, and `make test-all` both."""
+    cases = [
+        pytest.param(name, marks=[] if name == usual else pytest.mark.slow) for name in COMMANDS
+    ]
+    return pytest.mark.parametrize("engine", cases)
+
+
 def stages_started(output):
     return [a or b for a, b in RAN.findall(output)]
 

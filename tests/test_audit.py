@@ -346,6 +346,7 @@ def test_logged_runs_and_dates_are_revisions(history, ask):
         assert cause in ask("why", name, status=2)["error"]
 
 
+@pytest.mark.slow
 def test_an_experiment_is_a_revision(history, ask, clone):
     call(clone, "git", "config", "user.name", "test")
     call(clone, "git", "config", "user.email", "test@example.com")

@@ -12,6 +12,7 @@ from engines import (
     YNAT_DEV,
     assert_both_engines_are_done,
     either_engine,
+    either_engine_but_usually,
     run,
     stages_run,
     summary,
@@ -67,6 +68,7 @@ def test_snakemake_leaves_dvc_a_complete_record(workspace):
 @pytest.mark.parametrize(
     "command", [["snakemake", "--cores", "1"], COMMANDS["dvc"]], ids=["one-core", "dvc"]
 )
+@pytest.mark.slow
 def test_every_way_to_run_gives_the_same_bytes(finished, tmp_path, tiny_bert, command):
     folder = fresh(tmp_path / "again", tiny_bert)
     call(folder, *command)
@@ -74,7 +76,7 @@ def test_every_way_to_run_gives_the_same_bytes(finished, tmp_path, tiny_bert, co
     assert_both_engines_are_done(folder)
 
 
-@either_engine
+@either_engine_but_usually("dvc")
 def test_a_changed_tokenizer_reruns_its_model_and_going_back_is_free(workspace, engine):
     path, before = workspace / "data/local/a/tokenizer.json", result_bytes(workspace)
     original, rows = path.read_bytes(), summary(workspace)
@@ -99,7 +101,7 @@ def test_a_changed_tokenizer_reruns_its_model_and_going_back_is_free(workspace, 
     assert result_bytes(workspace) == before
 
 
-@either_engine
+@either_engine_but_usually("snakemake")
 def test_changed_dev_data_and_an_added_set_retrain_nothing(workspace, engine):
     edit_json(workspace / YNAT_DEV, list.pop)
     (workspace / "data/local/내 자료.csv").write_text("title,label\n금리 동결,경제\n", "utf-8")
@@ -118,7 +120,7 @@ def test_changed_dev_data_and_an_added_set_retrain_nothing(workspace, engine):
     assert_both_engines_are_done(workspace)
 
 
-@either_engine
+@either_engine_but_usually("dvc")
 def test_an_edited_normalizer_with_its_old_timestamp_stops_the_run_before_training(
     workspace, engine
 ):
@@ -157,7 +159,7 @@ def test_a_dry_run_plans_only_what_an_edit_reaches_and_writes_nothing(workspace)
     assert "finetune@ynat-a-1" in call(workspace, "klueflow", "summary", ok=False)
 
 
-@either_engine
+@either_engine_but_usually("snakemake")
 def test_edited_code_reruns_only_what_runs_it(workspace, engine):
     tasks = workspace / "workflow/klueflow/tasks"
     (tasks / "ner/head.py").write_text("# Another task's head.")
@@ -176,7 +178,7 @@ def test_edited_code_reruns_only_what_runs_it(workspace, engine):
     assert ".edited {}" in (workspace / "results/report.html").read_text()
 
 
-@either_engine
+@either_engine_but_usually("snakemake")
 def test_a_removed_model_leaves_the_results(workspace, engine):
     edit_params(workspace, lambda params: params["models"].pop("b-1.x"))
     assert run(workspace, engine) == {"statistics@ynat"}

@@ -12,6 +12,7 @@ from engines import (
     COMMANDS,
     assert_both_engines_are_done,
     either_engine,
+    either_engine_but_usually,
     run,
     stages_run,
     stages_started,
@@ -31,7 +32,7 @@ while not os.path.exists("go"):
 """
 
 
-@either_engine
+@either_engine_but_usually("snakemake")
 def test_a_run_stopped_in_every_stage_repeats_no_finished_job(
     small_study, tmp_path, tiny_bert, engine
 ):

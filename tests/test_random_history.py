@@ -64,6 +64,7 @@ EDITS = (
 
 
 @pytest.mark.parametrize("seed", range(HISTORIES))
+@pytest.mark.slow
 def test_any_history_ends_with_the_results_of_a_clean_run(study, tmp_path, seed):
     draw = random.Random(seed)
     edits = draw.sample(EDITS, len(EDITS))

@@ -11,7 +11,7 @@ from moto.server import ThreadedMotoServer
 from engines import (
     assert_both_engines_are_done,
     commit,
-    either_engine,
+    either_engine_but_usually,
     git,
     run,
     stages_run,
@@ -40,7 +40,9 @@ def s3_remote(monkeypatch):
     server.stop()
 
 
-@pytest.mark.parametrize("kind", ["folder_remote", "s3_remote"])
+@pytest.mark.parametrize(
+    "kind", [pytest.param("folder_remote", marks=pytest.mark.slow), "s3_remote"]
+)
 def test_a_colleagues_clone_trains_nothing_and_verifies(study, tmp_path, request, kind):
     remote = request.getfixturevalue(kind)
     call(study, "dvc", "remote", "add", "--default", "team", remote.pop("url"))
@@ -60,7 +62,7 @@ def test_a_colleagues_clone_trains_nothing_and_verifies(study, tmp_path, request
     assert checks["passed"] and not checks["failed"] and not checks["not_checked"]
 
 
-@either_engine
+@either_engine_but_usually("snakemake")
 def test_git_checkout_retrains_nothing(study, engine):
     before = result_bytes(study)
     edit_params(study, lambda params: params["tasks"]["ynat"].update(epochs=1))
@@ -71,6 +73,7 @@ def test_git_checkout_retrains_nothing(study, engine):
     assert result_bytes(study) == before
 
 
+@pytest.mark.slow
 def test_an_experiment_is_run_shown_and_collected(small_study, tmp_path):
     study = shutil.copytree(small_study, tmp_path / "study")
     for key, value in (("name", "test"), ("email", "test@example.invalid")):

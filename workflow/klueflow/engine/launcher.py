@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import json
 import os
 import sys
@@ -29,6 +30,10 @@ def main(arguments: list[str]) -> int:
     # NumPy's sums depend on its thread count, which Snakemake sets and DVC does not.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Whole lines, since parallel jobs share the terminal.
+            stream.reconfigure(line_buffering=True, write_through=False)
     first, *rest = arguments
     if first == "--job" or {"DVC_STAGE", "KLUEFLOW_INPUT_KEY"} & os.environ.keys():
         end_with_the_engine()
