@@ -82,7 +82,7 @@ def apply_upgrade(upgrade: Upgrade) -> Path:
 def _replace_files(upgrade: Upgrade, folder: Path) -> None:
     release = release_files()
     for name in upgrade.removed:
-        (folder / name).unlink()
+        (folder / name).unlink(missing_ok=True)
     for name in upgrade.written:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(release[name], folder / name)
@@ -107,9 +107,7 @@ def _rehearse(upgrade: Upgrade) -> list[Record]:
     with TemporaryDirectory(dir=BACKUPS.parent) as scratch:
         folder = Path(scratch)
         _copy_parts([*PLANNED_FROM, f"{LOCAL_ROOT}/README.md"], folder)
-        _replace_files(
-            Upgrade(upgrade.written, [n for n in upgrade.removed if (folder / n).exists()]), folder
-        )
+        _replace_files(upgrade, folder)
         shutil.copytree(
             LOCAL_ROOT,
             folder / LOCAL_ROOT,

@@ -28,7 +28,6 @@ from klueflow.engine.pipeline import (
     Pipeline,
     open_repo,
 )
-from klueflow.engine.plan import Plan
 from klueflow.engine.receipts import cached_result, input_key, proof, store
 from klueflow.errors import KlueflowError
 from klueflow.files import Record
@@ -114,6 +113,9 @@ def run_for_dvc(name: str, work: Callable[[], None]) -> None:
 
 
 def _remove_stale_scores(repo: Repo) -> None:
+    # Imported here, since the settings' schemas would slow the start of every job.
+    from klueflow.engine.plan import Plan
+
     plan = Plan(repo)
     remove_stale_scores(plan.pipeline, plan.check()[0])
 
