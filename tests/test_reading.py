@@ -304,11 +304,16 @@ def test_limits(capsys, tmp_path, name, make, cause):
             + "".join(f"a{i + 1}: &a{i + 1} [{f'*a{i}, ' * 9}]\n" for i in range(20)),
             "aliases",
         ),
+        (
+            "a0: &a0 {k: 0}\n"
+            + "".join(f"a{i + 1}: &a{i + 1} {{<<: [*a{i}, *a{i}]}}\n" for i in range(40)),
+            "aliases",
+        ),
         ("a: &a [*a]", "32 levels"),
         ("a: " + "[" * 2000, "32 levels"),
         ("#" * 2**21, "limit is 1,048,576"),
     ],
-    ids=["aliases", "cycle", "deep", "large"],
+    ids=["aliases", "merges", "cycle", "deep", "large"],
 )
 def test_limits_of_params(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):

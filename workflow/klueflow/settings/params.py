@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
-from ruamel.yaml import YAML, YAMLError
 
 from klueflow.errors import InputError
 from klueflow.files import Record
@@ -23,12 +22,11 @@ from klueflow.settings.schema import (
     task_settings_model,
 )
 from klueflow.settings.section import MODEL_NAME, SET_NAME
+from klueflow.settings.yaml_text import MAX_BYTES, parse_yaml
 from klueflow.tasks import task_names
 from klueflow.tasks.spec import KLUE, load_spec
-from klueflow.user_files import check_nesting, read_user_text, too_deep
+from klueflow.user_files import read_user_text
 
-MAX_BYTES = 2**20
-MAX_VALUES = 200_000
 SECTION_KEYS = {
     key
     for kind in (*vars(schema).values(), *vars(generated_schema).values())
@@ -38,14 +36,10 @@ SECTION_KEYS = {
 
 
 def load_params(path: Path) -> Params:
-    try:
-        # YAML 1.2, as DVC reads it: 5e-5 is a number.
-        content = YAML(typ="safe", pure=True).load(read_user_text(path, limit=MAX_BYTES))
-    except (YAMLError, ValueError) as error:
-        raise InputError(f"{path} is not valid YAML: {error}") from None
-    except RecursionError:
-        raise too_deep(path) from None
-    check_nesting(content, path, MAX_VALUES)
+    return checked_params(parse_yaml(read_user_text(path, limit=MAX_BYTES), path), path)
+
+
+def checked_params(content: Any, path: Path) -> Params:
     problems = list(_problems(Params, content, ""))
     if not problems:
         params = Params.model_validate(content)

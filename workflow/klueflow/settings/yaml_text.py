@@ -1,0 +1,45 @@
+"""Parses params.yaml, and refuses a small file that unfolds into a huge one."""
+
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.nodes import CollectionNode, MappingNode, Node
+
+from klueflow.errors import InputError
+from klueflow.user_files import check_nesting, too_deep
+
+MAX_BYTES = 2**20
+MAX_VALUES = 200_000
+# Ends the count in a cycle, which the check of nesting then names.
+MAX_LEVELS = 1000
+
+
+def parse_yaml(text: str, where: object) -> Any:
+    # YAML 1.2, as DVC reads it: 5e-5 is a number.
+    reader = YAML(typ="safe", pure=True)
+    try:
+        if (root := reader.compose(text)) is None:
+            return None
+        _check_unfolding(root, where)
+        content = reader.constructor.construct_document(root)
+    except (YAMLError, ValueError, TypeError) as error:
+        raise InputError(f"{where} is not valid YAML: {error}") from None
+    except RecursionError:
+        raise too_deep(where) from None
+    check_nesting(content, where, MAX_VALUES)
+    return content
+
+
+def _check_unfolding(root: Node, where: object) -> None:
+    """Before values are built: a merge (`<<`) copies all it names, however little is left."""
+    level, left = [root], MAX_VALUES
+    for _ in range(MAX_LEVELS):
+        collections = [node for node in level if isinstance(node, CollectionNode)]
+        if (left := left - sum(len(node.value) for node in collections)) < 0:
+            raise InputError(f"{where}: its aliases unfold into too many values")
+        level = [child for node in collections for child in _children(node)]
+
+
+def _children(node: CollectionNode) -> list[Node]:
+    is_mapping = isinstance(node, MappingNode)
+    return [part for pair in node.value for part in pair] if is_mapping else list(node.value)
