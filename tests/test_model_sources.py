@@ -2,15 +2,19 @@ import shutil
 
 import pytest
 import torch
-from safetensors.torch import load_file
+from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 
 from hub_server import COMMIT, WEIGHTS, hub
 from klueflow.errors import InputError, KlueflowError
 from klueflow.files import read_manifest, write_document
-from klueflow.settings.schema import TokenizerSource
+from klueflow.settings.schema import Checkpoint, TokenizerSource
+from klueflow.settings.sources import pin_checkpoint
 from klueflow.sources.hub import download_snapshot
+from klueflow.sources.in_place import ModelFiles
+from klueflow.sources.pretrained import SHARD_INDEX, WEIGHT_FILES, locate
 from klueflow.stages import checkpoint, tokenizer
+from klueflow.training.loading import load_pretrained
 from support import MINILM, edit_json, write_json
 
 NO_OPTIONS = TokenizerSource().model_dump()
@@ -133,16 +137,81 @@ def test_an_incomplete_checkpoint_is_refused(folder, absent, cause):
         run(checkpoint, folder)
 
 
+def shard(folder, names):
+    """Beside them lies a leftover with the usual kind of name, which the loader never reads."""
+    weights = load_file(folder / WEIGHTS)
+    places = {key: names[number % len(names)] for number, key in enumerate(weights)}
+    for name in names:
+        (folder / name).parent.mkdir(exist_ok=True)
+        own = {key: value for key, value in weights.items() if places[key] == name}
+        save_file(own, folder / name, {"format": "pt"})
+    write_json(folder / SHARD_INDEX, {"metadata": {}, "weight_map": places})
+    (folder / WEIGHTS).rename(folder / "model-00001-of-00009.safetensors")
+
+
+def test_the_shards_are_those_that_the_weight_map_names(folder, tiny_bert, tmp_path, monkeypatch):
+    shard(folder, shards := ["part[1].safetensors", "rest/two.safetensors"])
+    wanted = {*shards, SHARD_INDEX, "config.json"}
+    out, manifest = run(checkpoint, folder)
+    assert manifest["files"].keys() == wanted == set(ModelFiles.find(str(folder)).weight_names)
+    loaded, whole = (load_pretrained(path, None).state_dict() for path in (out, tiny_bert))
+    torch.testing.assert_close(loaded, whole)
+
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(folder, "data/local/mine")
+    pinned = pin_checkpoint("checkpoint", Checkpoint(source="data/local/mine"))["files"]
+    assert {name: pinned[name] for name in pinned if "token" not in name} == manifest["files"]
+
+
+@pytest.mark.parametrize(
+    ("index", "cause"),
+    [
+        ({"weight_map": {"a": "gone.safetensors"}}, "lacks gone.safetensors"),
+        ({"weight_map": {"a": "../other/model.safetensors"}}, "outside its folder"),
+        ({"weights": []}, "weight_map"),
+    ],
+)
+def test_a_wrong_index_of_shards_is_refused(folder, index, cause):
+    (folder / WEIGHTS).unlink()
+    write_json(folder / SHARD_INDEX, index)
+    with pytest.raises(InputError, match=cause):
+        run(checkpoint, folder)
+
+
+def test_weights_that_only_the_configuration_names_are_refused(folder):
+    shutil.copy(folder / WEIGHTS, folder / "other.safetensors")
+    edit_json(folder / "config.json", lambda c: c.update(transformers_weights="other.safetensors"))
+    with pytest.raises(InputError, match=r"other\.safetensors, which is not hashed"):
+        ModelFiles.find(str(folder))
+
+
 @pytest.fixture
-def fetch_weights(tiny_bert, tmp_path, monkeypatch):
+def point_at(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+
+    def use(server):
+        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", server.url)
+        template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
+
+    return use
+
+
+def test_only_the_named_shards_are_fetched_from_the_hub(folder, point_at):
+    shard(folder, shards := ["a.safetensors", "b.safetensors"])
+    with hub(folder) as server:
+        point_at(server)
+        place, names = locate({"source": "someone/tiny", "revision": COMMIT}, WEIGHT_FILES, "")
+    assert set(names) == {*shards, SHARD_INDEX, "config.json"} == {p.name for p in place.iterdir()}
+
+
+@pytest.fixture
+def fetch_weights(tiny_bert, point_at, monkeypatch):
     monkeypatch.setattr("time.sleep", lambda seconds: None)
 
     def fetch(faults):
         with hub(tiny_bert, faults) as server:
-            monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", server.url)
-            template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
-            monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
+            point_at(server)
             try:
                 return download_snapshot("someone/tiny", COMMIT, [WEIGHTS]) / WEIGHTS
             finally:

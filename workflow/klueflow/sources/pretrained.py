@@ -1,9 +1,13 @@
 """The files of a tokenizer or a checkpoint, from the Hub or a local folder."""
 
-from collections.abc import Sequence
+import glob
+import json
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
 from pathlib import Path
 
-from klueflow.errors import InputError
+from klueflow.errors import InputError, name_some
 from klueflow.files import Record
 from klueflow.sources.hub import download_snapshot
 from klueflow.sources.local import copy_checked
@@ -18,9 +22,11 @@ TOKENIZER_FILES: Choices = (
     ("vocab.json", "merges.txt", "config.json", *TOKENIZER_OPTIONS),
     ("*.model", "config.json", *TOKENIZER_OPTIONS),
 )
+# Its `weight_map` names the shards.
+SHARD_INDEX = "model.safetensors.index.json"
 WEIGHT_FILES: Choices = (
     ("model.safetensors", "config.json"),
-    ("model.safetensors.index.json", "model-*-of-*.safetensors", "config.json"),
+    (SHARD_INDEX, "config.json"),
     ("pytorch_model.bin", "config.json"),
 )
 # With `trust_code`.
@@ -34,13 +40,42 @@ CHAT_FILES: Choices = (
 
 
 def matching(folder: Path, patterns: Sequence[str]) -> list[str]:
-    if not any(folder.glob(patterns[0])):
+    return _matching([path.name for path in folder.glob("*")], patterns)
+
+
+def _matching(names: Sequence[str], patterns: Sequence[str]) -> list[str]:
+    if not any(fnmatchcase(name, patterns[0]) for name in names):
         return []
-    return sorted({path.name for pattern in patterns for path in folder.glob(pattern)})
+    return sorted(name for name in names if any(fnmatchcase(name, p) for p in patterns))
 
 
 def needed_files(folder: Path, choices: Choices) -> list[str]:
-    return next(filter(None, (matching(folder, patterns) for patterns in choices)), [])
+    present = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
+    return choose_files(folder, present, choices, Path.read_bytes)
+
+
+def choose_files(
+    folder: Path, present: Sequence[str], choices: Choices, read: Callable[[Path], bytes]
+) -> list[str]:
+    """Those of a folder's files that the loader reads."""
+    at_top = [name for name in present if "/" not in name]
+    names = next(filter(None, (_matching(at_top, patterns) for patterns in choices)), [])
+    if SHARD_INDEX not in names:
+        return names
+    shards = _shards(folder / SHARD_INDEX, read)
+    if missing := sorted(shards - set(present)):
+        raise InputError(f"{folder} lacks {name_some(missing, 5)}, which {SHARD_INDEX} names")
+    return sorted({*names, *shards})
+
+
+def _shards(index: Path, read: Callable[[Path], bytes]) -> set[str]:
+    try:
+        paths = set(map(Path, json.loads(read(index))["weight_map"].values()))
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise InputError(f"{index} is not JSON with a weight_map of file names") from None
+    if outside := [path for path in paths if path.is_absolute() or ".." in path.parts]:
+        raise InputError(f"{index} names {min(outside)}, which is outside its folder")
+    return {path.as_posix() for path in paths}
 
 
 def locate(source: Record, choices: Choices, what: str) -> tuple[Path, list[str]]:
@@ -53,7 +88,21 @@ def locate(source: Record, choices: Choices, what: str) -> tuple[Path, list[str]
     if not names:
         wanted = ", ".join(patterns[0] for patterns in choices)
         raise InputError(f"{source['source']} has no {what}: expected one of {wanted}")
+    if choices is WEIGHT_FILES:
+        _refuse_other_weights(folder, names, source["source"])
     return folder, names
+
+
+def _refuse_other_weights(folder: Path, names: list[str], origin: str) -> None:
+    """The loader prefers a file that config.json names."""
+    # A config.json that cannot be read has its own error, where the model is loaded.
+    with suppress(OSError, ValueError, AttributeError):
+        named = json.loads((folder / "config.json").read_bytes()).get("transformers_weights")
+        if named and named not in names:
+            raise InputError(
+                f"{origin}: config.json takes the weights from {named}, which is not hashed. "
+                "Remove `transformers_weights`, and give that file its usual name."
+            )
 
 
 def fetch(source: Record, choices: Choices, target: Path, what: str) -> list[str]:
@@ -67,6 +116,10 @@ def fetch(source: Record, choices: Choices, target: Path, what: str) -> list[str
 def _from_hub(repository: str, commit: str, choices: Choices) -> tuple[Path, list[str]]:
     for patterns in choices:
         folder = download_snapshot(repository, commit, patterns)
-        if names := matching(folder, patterns):
+        if SHARD_INDEX in (names := matching(folder, patterns)):
+            shards = _shards(folder / SHARD_INDEX, Path.read_bytes)
+            download_snapshot(repository, commit, [*map(glob.escape, shards)])
+            return folder, needed_files(folder, [patterns])
+        if names:
             break
     return folder, names
