@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from klueflow.settings.derive import TASK_PARTS
+from klueflow.settings.derive import TASK_PARTS, selection_code
 from support import ROOT, TASKS
 
 WORKFLOW = ROOT / "workflow"
@@ -54,7 +54,11 @@ def tasks_of(stage):
 
 
 def reachable(stage, task):
-    seen, pending = set(), [f"klueflow.stages.{STAGES[stage]['cmd'].split()[2]}"]
+    return imports_from([f"klueflow.stages.{STAGES[stage]['cmd'].split()[2]}"], task)
+
+
+def imports_from(modules, task):
+    seen, pending = set(), list(modules)
     while pending:
         if (module := pending.pop()) not in seen:
             seen.add(module)
@@ -101,3 +105,16 @@ def test_the_code_that_a_task_borrows_is_hashed_into_its_settings(stage):
     assert any(dep.startswith(f"results/settings/{stage}/") for dep in STAGES[stage]["deps"])
     borrowed = {m for m in reachable(stage, "korquad") if m.startswith("klueflow.tasks.mrc.")}
     assert borrowed <= {f"klueflow.tasks.mrc.{part}" for part in TASK_PARTS[stage]}
+
+
+@pytest.mark.parametrize("task", [*TASKS, "korquad"])
+def test_selecting_a_checkpoint_depends_on_the_code_it_runs(task, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    run = imports_from([f"klueflow.tasks.{task}.{part}" for part in ("align", "metrics")], task)
+    paths = {path for module in run - UNHASHED if (path := source_of(module))}
+    listed = {dep for dep in STAGES["finetune"]["deps"] if dep.startswith("workflow/")}
+    hashed = {WORKFLOW / "klueflow" / name for name in selection_code(task)}
+    assert paths <= hashed | {ROOT / dep for dep in listed}
+    assert {path.name for path in hashed - paths} <= {
+        *("__init__.py", "head.py", "measures.py", "windows.py")
+    }

@@ -3,6 +3,7 @@
 from klueflow.errors import InputError
 from klueflow.files import Record
 from klueflow.settings.decisions import read_decisions
+from klueflow.settings.input_files import ON_DISK, InputFiles
 from klueflow.settings.params import data_key, task_data
 from klueflow.settings.schema import DataFile, Params, SpacingSet, eval_set_kind
 from klueflow.settings.sources import pin_data, pin_file, under_key
@@ -10,7 +11,8 @@ from klueflow.tasks.spec import load_spec
 
 
 class TaskSets:
-    def __init__(self, params: Params, task: str) -> None:
+    def __init__(self, params: Params, task: str, inputs: InputFiles = ON_DISK) -> None:
+        self.inputs = inputs
         self.task, self.data, self.key = task, task_data(params, task), data_key(params, task)
         extra = {
             n: eval_set_kind(s or {}).model_validate(s) for n, s in self.data.eval_sets.items()
@@ -20,9 +22,12 @@ class TaskSets:
         self.files: dict[str, DataFile | None] = {"train": self.data.train, "dev": self.data.dev}
         self.files |= {name: s for name, s in extra.items() if isinstance(s, DataFile)}
         self.decisions: dict[str, list[Record]] = {}
+        self.decided_in: Record | None = None
         if self.data.decisions:
             with under_key("decisions"):
-                self.decisions = read_decisions(self.data.decisions, task, self.files)
+                self.decisions = read_decisions(self.data.decisions, task, self.files, inputs)
+                path = inputs.local(self.data.decisions.source, "file")
+            self.decided_in = {"path": path.as_posix(), "sha256": inputs.sha256(path)}
 
     @property
     def evaluated(self) -> list[str]:
@@ -34,9 +39,9 @@ class TaskSets:
             if file := self.files[name]:
                 file = file.model_copy(update={"private": file.private or self.data.private})
                 key = name if name in ("train", "dev") else f"eval_sets.{name}"
-                own[name] = pin_file(f"tasks.{self.task}.data.{key}", file)
+                own[name] = pin_file(f"tasks.{self.task}.data.{key}", file, self.inputs)
         splits = [name for name in names if name not in own]
-        return pin_data(self.key, self.data, self.task, splits) | {"own": own}
+        return pin_data(self.key, self.data, self.task, splits, files=self.inputs) | {"own": own}
 
     def validate(self, names: list[str], with_derived: bool = False) -> Record:
         derived = self.spacing if with_derived else {}

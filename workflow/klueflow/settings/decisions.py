@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator
 from klueflow.errors import InputError
 from klueflow.files import Record
 from klueflow.hangul import composed
+from klueflow.settings.input_files import ON_DISK, InputFiles
 from klueflow.settings.schema import TableFile
-from klueflow.sources.local import local_file
 from klueflow.spreadsheets import read_spreadsheet
 from klueflow.spreadsheets.escaping import from_text
 from klueflow.spreadsheets.layout import Columns
@@ -18,14 +18,15 @@ COLUMNS = Columns({name: (name,) for name in (*REQUIRED, "label")}, REQUIRED, nu
 DECISIONS = ("keep", "drop", "relabel")
 
 
-def read_decisions(file: TableFile, task: str, sets: Collection[str]) -> dict[str, list[Record]]:
+def read_decisions(
+    file: TableFile, task: str, sets: Collection[str], files: InputFiles = ON_DISK
+) -> dict[str, list[Record]]:
     """The task's decisions by set. Who and why stay in the file: editing them changes no data."""
-    path = local_file(file.source)
+    with files.on_disk(path := files.local(file.source, "file")) as readable:
+        records = list(read_spreadsheet(readable, COLUMNS, file.encoding, file.sheet, file.quoted))
     by_set: dict[str, dict[str, Record]] = {name: {} for name in sets}
     problems = []
-    for record in map(
-        composed, read_spreadsheet(path, COLUMNS, file.encoding, file.sheet, file.quoted)
-    ):
+    for record in map(composed, records):
         record |= {key: (record[key] or "").lower() for key in ("task", "set", "decision")}
         # A copy of the review queue has rows that nobody has decided yet.
         undecided = not (record["decision"] or record.get("label") or record[FAULTS])

@@ -8,7 +8,8 @@ from importlib.metadata import version
 from pathlib import Path
 
 from klueflow.errors import InputError
-from klueflow.files import Record, file_sha256
+from klueflow.files import Record
+from klueflow.settings.input_files import ON_DISK, InputFiles
 from klueflow.settings.schema import (
     Checkpoint,
     Corpus,
@@ -19,24 +20,16 @@ from klueflow.settings.schema import (
     TokenizerSource,
 )
 from klueflow.sources import klue
-from klueflow.sources.local import (
-    LOCAL_ROOT,
-    SAMPLE_ROOT,
-    fingerprint,
-    is_kept_from_git,
-    local_file,
-    local_folder,
-    local_path,
-)
+from klueflow.sources.local import LOCAL_ROOT, SAMPLE_ROOT
+from klueflow.sources.pointers import import_of
 from klueflow.sources.pretrained import (
     CODE_FILES,
     TOKENIZER_FILES,
     WEIGHT_FILES,
     Choices,
-    needed_files,
+    choose_files,
 )
 from klueflow.tasks.spec import KLUE, load_spec
-from klueflow.user_files import check_size
 
 HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 COMMIT = re.compile(r"[0-9a-f]{40}")
@@ -51,7 +44,12 @@ def under_key(key: str) -> Iterator[None]:
 
 
 def pin_data(
-    key: str, data: DataSource, task: str, splits: list[str], source_key: str = "source"
+    key: str,
+    data: DataSource,
+    task: str,
+    splits: list[str],
+    source_key: str = "source",
+    files: InputFiles = ON_DISK,
 ) -> Record:
     spec = load_spec(task)
     pinned: Record = {"source": data.source, "splits": splits, "own": {}}
@@ -69,47 +67,47 @@ def pin_data(
             }
         if data.source == "sample":
             folder = SAMPLE_ROOT
-        elif "/" in data.source or Path(data.source).exists():
-            folder = local_folder(data.source)
+        elif "/" in data.source or files.exists(Path(data.source)):
+            folder = files.local(data.source, "folder")
             pinned["source"] = folder.as_posix()
-            check_privacy(folder, data.private)
+            check_privacy(folder, data.private, files)
         else:
             raise InputError(
                 f"{data.source!r} is not sample, github, hub or a folder in {LOCAL_ROOT}/"
             )
-    files = [*(spec.splits[split] for split in splits), *spec.companions]
-    hashes = fingerprint(folder, (file.path for file in files))
+    official = [*(spec.splits[split] for split in splits), *spec.companions]
+    hashes = files.fingerprint(folder, (file.path for file in official))
     return pinned | {"revision": None, "folder": folder.as_posix(), "files": hashes}
 
 
-def check_privacy(path: Path, private: bool) -> None:
-    if private and not is_kept_from_git(path):
+def check_privacy(path: Path, private: bool, files: InputFiles = ON_DISK) -> None:
+    if private and not import_of(path, files.imports()):
         raise InputError(
             f"{path} is private, but git would take it. Hand it to DVC with: "
             f"klueflow import {shlex.quote(str(path))}"
         )
 
 
-def pin_file(key: str, given: DataFile) -> Record:
+def pin_file(key: str, given: DataFile, files: InputFiles = ON_DISK) -> Record:
     with under_key(f"{key}.source"):
-        path = local_file(given.source)
-        check_privacy(path, given.private)
-        check_size(path, path.stat().st_size)
-    return {"path": path.as_posix(), "sha256": file_sha256(path)}
+        path = files.local(given.source, "file")
+        check_privacy(path, given.private, files)
+        files.check_size(path)
+    return {"path": path.as_posix(), "sha256": files.sha256(path)}
 
 
-def pin_corpus(key: str, corpus: Corpus) -> Record:
+def pin_corpus(key: str, corpus: Corpus, files: InputFiles = ON_DISK) -> Record:
     with under_key(f"{key}.source"):
-        path = local_path(corpus.source, "file or folder", Path.exists)
-        inside = (p for p in path.rglob("*") if p.is_file() and not p.name.startswith("."))
-        if not (files := [path] if path.is_file() else sorted(inside)):
+        path = files.local(corpus.source, "file or folder")
+        inside = (p for p in map(path.joinpath, files.names(path)) if not p.name.startswith("."))
+        if not (paths := [path] if files.is_file(path) else list(inside)):
             raise InputError(f"{path} has no files")
-    return {"files": {p.as_posix(): file_sha256(p) for p in files}, "encoding": corpus.encoding}
+    return {"files": {p.as_posix(): files.sha256(p) for p in paths}, "encoding": corpus.encoding}
 
 
-def pin_checkpoint(key: str, given: Checkpoint) -> Record:
+def pin_checkpoint(key: str, given: Checkpoint, files: InputFiles = ON_DISK) -> Record:
     code = [CODE_FILES] * given.trust_code
-    pinned = pin_pretrained(key, given, WEIGHT_FILES, TOKENIZER_FILES, *code)
+    pinned = pin_pretrained(key, given, WEIGHT_FILES, TOKENIZER_FILES, *code, files=files)
     if given.trust_code and pinned["revision"]:
         raise InputError(
             f"params.yaml: {key}.trust_code: is for a folder in {LOCAL_ROOT}/ alone. Download the "
@@ -118,7 +116,7 @@ def pin_checkpoint(key: str, given: Checkpoint) -> Record:
     return pinned | ({"trust_code": True} if given.trust_code else {})
 
 
-def pin_tokenizer(key: str, model: Model) -> Record:
+def pin_tokenizer(key: str, model: Model, files: InputFiles = ON_DISK) -> Record:
     given = model.tokenizer or TokenizerSource()
     if given.source:
         origin = Pretrained(source=given.source, revision=given.revision)
@@ -128,12 +126,14 @@ def pin_tokenizer(key: str, model: Model) -> Record:
     options = given.model_dump(exclude={"source", "revision"})
     if given.morphemes:
         options["morphemes"] = {name: version(name) for name in ("kiwipiepy", "kiwipiepy_model")}
-    return pin_pretrained(key, origin, TOKENIZER_FILES) | {"options": options}
+    return pin_pretrained(key, origin, TOKENIZER_FILES, files=files) | {"options": options}
 
 
-def pin_pretrained(key: str, given: Pretrained, *parts: Choices) -> Record:
+def pin_pretrained(
+    key: str, given: Pretrained, *parts: Choices, files: InputFiles = ON_DISK
+) -> Record:
     """`parts` says which of a local folder's files count."""
-    if HUB_ID.fullmatch(given.source) and not Path(given.source).exists():
+    if HUB_ID.fullmatch(given.source) and not files.exists(Path(given.source)):
         if not COMMIT.fullmatch(given.revision or ""):
             raise InputError(
                 f"params.yaml: {key}.revision: {given.source} needs a full 40-character commit, "
@@ -142,8 +142,14 @@ def pin_pretrained(key: str, given: Pretrained, *parts: Choices) -> Record:
             )
         return {"source": given.source, "revision": given.revision}
     with under_key(f"{key}.source"):
-        folder = local_folder(given.source)
+        folder = files.local(given.source, "folder")
     if given.revision is not None:
         raise InputError(f"params.yaml: {key}.revision: set it to null for a local folder")
-    names = [name for choices in parts for name in needed_files(folder, choices)]
-    return {"source": folder.as_posix(), "revision": None, "files": fingerprint(folder, names)}
+    present = files.names(folder)
+    with under_key(f"{key}.source"):
+        names = [n for choices in parts for n in choose_files(folder, present, choices, files.read)]
+    return {
+        "source": folder.as_posix(),
+        "revision": None,
+        "files": files.fingerprint(folder, names),
+    }

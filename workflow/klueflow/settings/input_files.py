@@ -1,0 +1,57 @@
+"""The files that settings are derived from: local data and models, and the workspace's code."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from klueflow.files import file_sha256
+from klueflow.sources.local import LOCAL_ROOT, local_path
+from klueflow.sources.pointers import Import, read_pointers
+from klueflow.user_files import check_size
+
+
+class InputFiles:
+    """As they lie on disk. A subclass gives those of a revision, to judge it by the same code."""
+
+    def is_file(self, path: Path) -> bool:
+        return path.is_file()
+
+    def is_dir(self, path: Path) -> bool:
+        return path.is_dir()
+
+    def names(self, folder: Path) -> list[str]:
+        """Of the files at any depth, from that folder."""
+        inside = (path for path in folder.rglob("*") if path.is_file())
+        return sorted(path.relative_to(folder).as_posix() for path in inside)
+
+    def sha256(self, path: Path) -> str:
+        return file_sha256(path)
+
+    def check_size(self, path: Path) -> None:
+        check_size(path, path.stat().st_size)
+
+    def read(self, path: Path) -> bytes:
+        return path.read_bytes()
+
+    @contextmanager
+    def on_disk(self, path: Path) -> Iterator[Path]:
+        """A real file with that name and content, for readers that take a path."""
+        yield path
+
+    def imports(self) -> dict[str, Import]:
+        return read_pointers({path: path.read_bytes() for path in LOCAL_ROOT.rglob("*.dvc")})
+
+    def exists(self, path: Path) -> bool:
+        return self.is_file(path) or self.is_dir(path)
+
+    def local(self, source: str, kind: str) -> Path:
+        """`kind` is "file", "folder" or "file or folder"."""
+        tests: dict[str, Callable[[Path], bool]] = {"file": self.is_file, "folder": self.is_dir}
+        return local_path(source, kind, tests.get(kind, self.exists))
+
+    def fingerprint(self, folder: Path, names: Iterable[str]) -> dict[str, str]:
+        """The SHA-256 of those of the files that exist."""
+        return {name: self.sha256(folder / name) for name in names if self.is_file(folder / name)}
+
+
+ON_DISK = InputFiles()
