@@ -84,8 +84,10 @@ def build(folder, checkpoint):
     history.step("both")
 
     edit_json(at(DATA.format("dev")), edit_dev)
+    history.call("klueflow", "import", "data/local/mine", "--replace")
     history.step("dev")
     edit_json(at(DATA.format("train")), lambda rows: rows.__delitem__(slice(20)))
+    history.call("dvc", "add", "data/local/mine")
     history.step("train")
 
     weights = load_file(at("data/local/tiny/model.safetensors"))

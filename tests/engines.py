@@ -21,6 +21,12 @@ COMMANDS = {
 RAN = re.compile(r"^(?:Running stage '(\S+)':|(\S+): running)$", re.MULTILINE)
 YNAT_DEV = "data/local/mine/ynat-v1.1/ynat-v1.1_dev.json"
 PATIENCE_SECONDS = 300
+WAITS_FOR_A_FILE = """
+import os, time
+open("waiting", "w").close()
+while not os.path.exists("go"):
+    time.sleep(0.05)
+"""
 either_engine = pytest.mark.parametrize("engine", COMMANDS)
 
 
@@ -62,6 +68,11 @@ def git(folder, *arguments):
 def commit(folder):
     git(folder, "add", "--all")
     git(folder, "commit", "--quiet", "--message", "A result")
+
+
+def make_scoring_wait(study):
+    stage = study / "workflow/klueflow/stages/score.py"
+    stage.write_text(stage.read_text() + WAITS_FOR_A_FILE)
 
 
 def wait_until(condition):

@@ -7,7 +7,6 @@ import shutil
 import subprocess
 import sys
 from contextlib import chdir
-from graphlib import TopologicalSorter
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -112,12 +111,8 @@ def run_in_process(folder, record=False):
     """Every command of dvc.yaml in order, without the start-up cost of a process each."""
     with chdir(folder):
         plan = Plan()
-        owners = plan.pipeline.owners
-        graph = {
-            name: [owners[p] for p in paths if p in owners] for name, paths in plan.inputs.items()
-        }
-        for name in dict.fromkeys(["settings", *TopologicalSorter(graph).static_order()]):
-            _, _, stage, *arguments = plan.pipeline.all_stages[name].cmd.split()
+        for name in plan.declared.in_order:
+            _, _, stage, *arguments = plan.declared.stages[name].cmd.split()
             call_stage(stage, arguments)
         if record:
             record_as_run()

@@ -367,7 +367,7 @@ def test_stale_and_uncommitted_results_are_marked(ask, copy):
     edit_params(copy, lambda params: params["tasks"]["ynat"].update(max_eval=10))
     assert marks() == "stale: the settings of align_eval@ynat-a changed after the run"
     call(copy, "git", "commit", "--quiet", "--all", "--message", "not run")
-    assert marks("HEAD") == "stale: params.yaml changed after the run"
+    assert marks("HEAD") == marks()
     call(copy, *SNAKEMAKE)
     assert marks() == "uncommitted" == marks("run:13")
     edit_json(copy / DATA.format("dev"), list.pop)

@@ -104,6 +104,7 @@ def test_a_changed_tokenizer_reruns_its_model_and_going_back_is_free(workspace, 
 @either_engine_but_usually("snakemake")
 def test_changed_dev_data_and_an_added_set_retrain_nothing(workspace, engine):
     edit_json(workspace / YNAT_DEV, list.pop)
+    call(workspace, "klueflow", "import", "data/local/mine", "--replace")
     (workspace / "data/local/내 자료.csv").write_text("title,label\n금리 동결,경제\n", "utf-8")
     sets = {"mine": {"source": "data/local/내 자료.csv"}}
     edit_params(workspace, lambda params: params["tasks"]["ynat"].update(data={"eval_sets": sets}))
@@ -198,6 +199,7 @@ def test_a_misspelt_key_stops_everything(workspace, engine):
 
 def test_bad_data_stops_its_task_and_no_other(workspace):
     edit_json(workspace / YNAT_DEV, lambda rows: rows[3].update(label="연예"))
+    call(workspace, "klueflow", "import", YNAT_DEV, "--replace")
     edit_params(workspace, lambda params: params["models"].pop("b-1.x"))
     edit_params(workspace, lambda params: params["tasks"].update(nli={"epochs": 1}))
     output = call(workspace, *COMMANDS["snakemake"], ok=False)

@@ -13,6 +13,7 @@ from engines import (
     assert_both_engines_are_done,
     either_engine,
     either_engine_but_usually,
+    make_scoring_wait,
     run,
     stages_run,
     stages_started,
@@ -24,12 +25,6 @@ from support import SMALL_TASKS, call, edit_params, make_workspace, result_bytes
 SAVE_EVERY_STEP = {"KLUEFLOW_SAVE_SECONDS": "0"}
 ONE_AT_A_TIME = COMMANDS | {"snakemake": ["snakemake", "--cores", "1", "results/summary.tsv"]}
 RESUME_POINT = ".klueflow/resume/ynat-a-1.safetensors"
-WAITS_FOR_A_FILE = """
-import os, time
-open("waiting", "w").close()
-while not os.path.exists("go"):
-    time.sleep(0.05)
-"""
 
 
 @either_engine_but_usually("snakemake")
@@ -55,11 +50,6 @@ def test_a_run_stopped_in_every_stage_repeats_no_finished_job(
     assert "resuming after step" in "".join(outputs) and not (folder / RESUME_POINT).exists()
     assert result_bytes(folder) == result_bytes(small_study)
     assert_both_engines_are_done(folder)
-
-
-def make_scoring_wait(study):
-    stage = study / "workflow/klueflow/stages/score.py"
-    stage.write_text(stage.read_text() + WAITS_FOR_A_FILE)
 
 
 @either_engine

@@ -56,6 +56,7 @@ def test_a_colleagues_clone_trains_nothing_and_verifies(study, tmp_path, request
 
     git(tmp_path, "clone", "--quiet", study, clone := tmp_path / "clone")
     call(clone, "dvc", "pull")
+    assert "/local/tiny" in (clone / "data/.gitignore").read_text()
     assert_both_engines_are_done(clone)
     assert result_bytes(clone) == result_bytes(study)
     checks = json.loads(call(clone, "klueflow", "verify", "--json"))

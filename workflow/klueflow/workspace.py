@@ -1,5 +1,6 @@
 """Making a workspace, switching its preset, and bringing folders into it."""
 
+import os
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -84,37 +85,52 @@ def apply_preset(name: str) -> Path | None:
     return backup
 
 
-def import_path(source: Path, name: str | None = None) -> Path:
-    """Copies a folder or file into data/local, following links, and has DVC track it."""
-    from klueflow.engine.imports import track
+def import_path(source: Path, name: str | None = None, replace: bool = False) -> Path:
+    """Copies a folder or file into data/local, following links, and has DVC track it.
+
+    With `replace`, a path that is an import or lies inside one has its edits kept where they are.
+    """
+    from klueflow.engine.imports import add_import
     from klueflow.engine.ownership import sole_owner
     from klueflow.engine.pipeline import open_repo
+    from klueflow.sources.pointers import import_of, imports_on_disk
 
     require_workspace()
     if not source.exists():
         raise InputError(f"{source} does not exist")
-    name = name or source.resolve().name
-    if Path(name).name != name or name.startswith("."):
+    if (
+        replace
+        and not name
+        and (edited := import_of(Path(os.path.relpath(source)), imports_on_disk()))
+    ):
+        source = target = Path(edited)
+    else:
+        target = _place_for(source, name or source.resolve().name)
+    with sole_owner(repo := open_repo()):
+        if target.exists() and not target.is_symlink() and target.samefile(source):
+            add_import(repo, target)
+            return target
+        if target.exists() and not replace:
+            raise InputError(f"{target} exists. Add --replace, or give another name with --name.")
+        # Staged, so that a failed copy leaves no partial folder to train on.
+        with TemporaryDirectory(dir=repo.tmp_dir) as scratch:
+            _copy(source, staged := Path(scratch, target.name))
+            add_import(repo, target, staged)
+    return target
+
+
+def _place_for(source: Path, name: str) -> Path:
+    is_reserved = name.startswith(".") or name.endswith(".dvc") or "\n" in name
+    if Path(name).name != name or is_reserved:
         raise InputError(
             f"{name!r} cannot name a folder in {LOCAL_ROOT}/. Give another with --name."
         )
-    target = LOCAL_ROOT / name
     if (
         Path.cwd().is_relative_to(source.resolve())
         or source.resolve() in LOCAL_ROOT.resolve().parents
     ):
         raise InputError(f"{source} holds {LOCAL_ROOT}/ itself. Import a folder inside it.")
-    with sole_owner(repo := open_repo()):
-        if not target.exists():
-            # Staged, so that a failed copy leaves no partial folder to train on.
-            with TemporaryDirectory(dir=repo.tmp_dir) as scratch:
-                _copy(source, Path(scratch, name))
-                LOCAL_ROOT.mkdir(parents=True, exist_ok=True)
-                shutil.move(Path(scratch, name), target)
-        elif target.is_symlink() or not target.samefile(source):
-            raise InputError(f"{target} exists. Remove it first, or give another name with --name.")
-        track(repo, target)
-    return target
+    return LOCAL_ROOT / name
 
 
 def require_workspace() -> None:

@@ -5,6 +5,7 @@ import io
 import json
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from types import ModuleType
 
 from klueflow.cli import (
@@ -22,6 +23,7 @@ from klueflow.cli import (
     predict,
     preset,
     score,
+    status,
     summary,
     trace,
     upgrade,
@@ -38,6 +40,7 @@ COMMANDS = {
     "upgrade": upgrade,
     "validate": validate,
     "score": score,
+    "status": status,
     "summary": summary,
     "predict": predict,
     "export": export,
@@ -77,12 +80,20 @@ def _add_commands(
         command.set_defaults(run=module.run)
 
 
+def _keep_imports_from_git() -> None:
+    if Path("dvc.yaml").exists():
+        from klueflow.engine.git_ignores import keep_from_git
+
+        keep_from_git()
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Korean is printed whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8")
     options = build_parser().parse_args(arguments)
     try:
+        _keep_imports_from_git()
         reply = options.run(options)
     except (KlueflowError, OSError) as error:
         message = str(error)

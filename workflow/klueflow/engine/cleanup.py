@@ -5,6 +5,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
+from klueflow.engine.declared import Declared
 from klueflow.engine.pipeline import SUMMARY_FILE, SUMMARY_STAGE, Pipeline
 from klueflow.files import RESUME_FOLDER
 
@@ -43,7 +44,7 @@ def remove_resume_point(stage: str) -> None:
         remove(RESUME_FOLDER / f"{run}.safetensors")
 
 
-def remove_stale_scores(pipeline: Pipeline, stale: set[str]) -> None:
+def remove_stale_scores(pipeline: Declared, stale: set[str]) -> None:
     """Otherwise a failure upstream would leave them for `dvc metrics show` to present."""
     for path, owner in pipeline.owners.items():
         if owner in stale and owner.split("@")[0] in SHOWN_AS_RESULTS:

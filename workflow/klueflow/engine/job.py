@@ -6,10 +6,12 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from dvc.repo import Repo
 from dvc.stage import PipelineStage
 
+from klueflow.engine.attempts import attempt, forget_failures
 from klueflow.engine.cleanup import (
     prune,
     remove,
@@ -18,6 +20,7 @@ from klueflow.engine.cleanup import (
     remove_summary,
 )
 from klueflow.engine.gpus import gpu_for
+from klueflow.engine.imports import mismatched_imports
 from klueflow.engine.integrity import refuse_damaged
 from klueflow.engine.lockfile import read_lock, secure_locked_results
 from klueflow.engine.pipeline import (
@@ -28,10 +31,14 @@ from klueflow.engine.pipeline import (
     Pipeline,
     open_repo,
 )
-from klueflow.engine.receipts import cached_result, input_key, proof, store
+from klueflow.engine.receipts import cached_result, input_key, publish, store
+from klueflow.engine.renames import adopt
 from klueflow.errors import KlueflowError
 from klueflow.files import Record
 from klueflow.lineage.run_log import log_run
+
+if TYPE_CHECKING:
+    from klueflow.lineage.freshness import Freshness
 
 # Those that follow nothing but the settings.
 FIRST_STAGES = ("download", "tokenizer", "checkpoint", "notes", "bertscore@")
@@ -79,23 +86,69 @@ def keep(repo: Repo, stage: PipelineStage) -> None:
 
 def run_for_dvc(name: str, work: Callable[[], None]) -> None:
     """Under `dvc repro`, which itself restores before and records after."""
-    repo = open_repo()
-    if name == SETTINGS_STAGE:
-        # Every change to settings, code or local files passes here first.
-        secure_locked_results(repo)
+    with attempt(name):
+        repo = open_repo()
+        if name == SETTINGS_STAGE:
+            _run_settings_for_dvc(repo, work)
+        elif name == SUMMARY_STAGE:
+            _run_summary_for_dvc(repo, work)
+        else:
+            _run_stage_for_dvc(repo, name, work)
+
+
+def _run_settings_for_dvc(repo: Repo, work: Callable[[], None]) -> None:
+    """Every change to settings, code or local files passes here first."""
+    # Imported here, since the settings' schemas would slow the start of every job.
+    from klueflow.engine.forecast import forecast
+    from klueflow.engine.git_ignores import keep_from_git
+    from klueflow.engine.rewritten_pointers import undo_rewrites
+
+    keep_from_git()
+    undo_rewrites(repo)
+    if mismatch := mismatched_imports(repo):
+        raise mismatch
+    secure_locked_results(repo)
+    remove_summary()
+    remove(SETTINGS_FOLDER)
+    _compute_for_dvc(repo, SETTINGS_STAGE, snapshot(repo, SETTINGS_STAGE)[1], work)
+    # So that DVC itself restores the stages of a renamed model.
+    for step in forecast(_remove_stale_scores(repo), repo).values():
+        if step.receipt and step.is_inherited:
+            publish(repo, step.receipt)
+
+
+def _run_summary_for_dvc(repo: Repo, work: Callable[[], None]) -> None:
+    from klueflow.lineage.freshness import Freshness
+
+    _, inputs = snapshot(repo, SUMMARY_STAGE)
+    # DVC looked at the settings when the run began, which may be hours ago.
+    freshness = Freshness.as_written(repo)
+    if not (freshness.declared.stages and freshness.proof(SETTINGS_STAGE)):
         remove_summary()
-        remove(SETTINGS_FOLDER)
+        raise KlueflowError("params.yaml, code or a local file changed during the run. Run again.")
+    _compute_for_dvc(repo, SUMMARY_STAGE, inputs, work)
+    # DVC has written every other stage to dvc.lock by now.
+    log_run("dvc")
+    forget_failures()
+
+
+def _run_stage_for_dvc(repo: Repo, name: str, work: Callable[[], None]) -> None:
     _, inputs = snapshot(repo, name)
     locked = read_lock().get(name) if name.startswith(FIRST_STAGES) else None
     if locked and input_key(locked) == input_key(inputs):
         # Its inputs are unchanged, so the cache may be gone. DVC would then go on to delete and
         # recompute every result, although they are all on disk.
         secure_locked_results(repo)
-    if name not in (SETTINGS_STAGE, SUMMARY_STAGE):
-        # For its warning: DVC recomputes lost results without a word.
-        cached_result(repo, name, inputs)
-    if name == SUMMARY_STAGE:
-        _require_current_settings(repo)
+    # DVC has passed over the stage's own receipts, as `--force` tells it to. Looking them up still
+    # gives a warning where DVC recomputes lost results without a word.
+    is_adopted = adopt(repo, inputs)
+    if (cached := cached_result(repo, name, inputs)) and is_adopted:
+        _restore(repo, name, cached)
+    else:
+        _compute_for_dvc(repo, name, inputs, work)
+
+
+def _compute_for_dvc(repo: Repo, name: str, inputs: Record, work: Callable[[], None]) -> None:
     try:
         stage = run_watched(repo, name, inputs, work)
     except Exception:
@@ -105,47 +158,40 @@ def run_for_dvc(name: str, work: Callable[[], None]) -> None:
         raise
     # DVC stores it too, but not if it is killed first or cannot get its lock back.
     keep(repo, stage)
-    if name == SETTINGS_STAGE:
-        _remove_stale_scores(repo)
-    if name == SUMMARY_STAGE:
-        # DVC has written every other stage to dvc.lock by now.
-        log_run("dvc")
 
 
-def _remove_stale_scores(repo: Repo) -> None:
-    # Imported here, since the settings' schemas would slow the start of every job.
+def _remove_stale_scores(repo: Repo) -> "Freshness":
     from klueflow.engine.plan import Plan
 
     plan = Plan(repo)
-    remove_stale_scores(plan.pipeline, plan.check()[0])
+    remove_stale_scores(plan.declared, plan.check()[0])
+    return plan.freshness
 
 
-def _require_current_settings(repo: Repo) -> None:
-    """DVC looked at them when the run began, which may be hours ago."""
-    pipeline = Pipeline(repo)
-    if not proof(pipeline, pipeline.stages[SETTINGS_STAGE], read_lock().get(SETTINGS_STAGE)):
-        remove_summary()
-        raise KlueflowError("params.yaml, code or a local file changed during the run. Run again.")
+def _restore(repo: Repo, name: str, cached: PipelineStage) -> None:
+    for out in cached.outs:
+        out.checkout(force=True)
+    refuse_damaged(repo, name, (out.def_path for out in cached.outs))
+    print(f"{name}: restored from the DVC cache")
 
 
-def run_for_snakemake(name: str, may_restore: bool = True) -> None:
-    repo = open_repo()
-    stage, inputs = snapshot(repo, name)
-    if may_restore and (cached := cached_result(repo, name, inputs)):
-        for out in cached.outs:
-            out.checkout(force=True)
-        refuse_damaged(repo, name, (out.def_path for out in cached.outs))
-        print(f"{name}: restored from the DVC cache")
-        return
+def run_for_snakemake(name: str, may_restore: bool = True, log: str | None = None) -> None:
+    with attempt(name, log):
+        repo = open_repo()
+        stage, inputs = snapshot(repo, name)
+        adopt(repo, inputs)
+        if may_restore and (cached := cached_result(repo, name, inputs)):
+            _restore(repo, name, cached)
+        else:
+            keep(repo, run_watched(repo, name, inputs, lambda: _call(stage)))
 
-    def work() -> None:
-        print(f"{name}: running", flush=True)
-        for out in stage.outs:
-            remove(Path(out.def_path))
-        # The command's `python3` has to be this one, whether or not its environment is active.
-        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
-        environment = {key: value for key, value in os.environ.items() if key != "DVC_STAGE"}
-        if status := subprocess.call(stage.cmd, shell=True, env=environment | {"PATH": path}):
-            raise KlueflowError(f"{name} failed with exit status {status}")
 
-    keep(repo, run_watched(repo, name, inputs, work))
+def _call(stage: PipelineStage) -> None:
+    print(f"{stage.name}: running", flush=True)
+    for out in stage.outs:
+        remove(Path(out.def_path))
+    # The command's `python3` has to be this one, whether or not its environment is active.
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
+    environment = {key: value for key, value in os.environ.items() if key != "DVC_STAGE"}
+    if status := subprocess.call(stage.cmd, shell=True, env=environment | {"PATH": path}):
+        raise KlueflowError(f"{stage.name} failed with exit status {status}")

@@ -9,6 +9,7 @@ import sys
 from importlib import import_module
 from typing import get_type_hints
 
+from klueflow.engine.attempts import errors_noted
 from klueflow.engine.orphans import end_with_the_engine
 from klueflow.errors import FULL_DISK, INTERRUPTED, KlueflowError, is_full_disk
 
@@ -22,7 +23,7 @@ def call_stage(stage: str, arguments: list[str]) -> None:
 
 
 def main(arguments: list[str]) -> int:
-    """Takes `STAGE name=value ...` from dvc.yaml, `--job NAME` from Snakemake, or `--forecast`."""
+    """`STAGE name=value ...` from dvc.yaml, `--job NAME LOG` from Snakemake, or `--forecast`."""
     # Collecting garbage while torch loads, and again at exit, costs every job seconds.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
@@ -41,7 +42,7 @@ def main(arguments: list[str]) -> int:
         if first == "--job":
             from klueflow.engine.job import run_for_snakemake
 
-            run_for_snakemake(rest[0])
+            run_for_snakemake(rest[0], log=rest[1] if rest[1:] else None)
         elif first == "--forecast":
             from klueflow.engine.forecast import stale_finetunes
 
@@ -51,7 +52,8 @@ def main(arguments: list[str]) -> int:
 
             run_for_dvc(name, lambda: call_stage(first, rest))
         else:
-            call_stage(first, rest)
+            with errors_noted():
+                call_stage(first, rest)
     except KlueflowError as error:
         print(f"error: {error}", file=sys.stderr)
         return error.exit_code

@@ -1,52 +1,49 @@
 """dvc.lock, written from receipts alone."""
 
-from contextlib import suppress
 from pathlib import Path
 
-from dvc.exceptions import DvcException
 from dvc.repo import Repo, lock_repo
-from dvc.schema import COMPILED_LOCK_FILE_STAGE_SCHEMA
-from dvc.utils.serialize import load_yaml
-from voluptuous import Invalid
+from dvc.utils.serialize import parse_yaml
 
+from klueflow.engine.lock_text import parse_lock
 from klueflow.engine.pipeline import Pipeline
-from klueflow.engine.receipts import proof, secure, write_yaml_atomically
-from klueflow.errors import InputError
+from klueflow.engine.receipts import publish, receipts_since, secure, write_yaml_atomically
+from klueflow.engine.renames import by_role
 from klueflow.files import Record
 
 LOCK_FILE = Path("dvc.lock")
 
 
 def read_lock() -> dict[str, Record]:
-    """DVC rewrites the file in place, so a kill can cut it. The receipts then hold the same."""
-    if not LOCK_FILE.exists():
-        return {}
-    content = LOCK_FILE.read_bytes()
-    if b"\n<<<<<<<" in content:
-        raise InputError(
-            f"{LOCK_FILE} has a merge conflict. Take either side, for example with "
-            f"`git checkout --ours {LOCK_FILE}`, and run again."
-        )
-    with suppress(DvcException, Invalid, AttributeError):
-        stages: dict[str, Record] = load_yaml(LOCK_FILE).get("stages", {})
-        last = COMPILED_LOCK_FILE_STAGE_SCHEMA(next(reversed(stages.values()), None))
-        if content.endswith(b"\n") and all("size" in out for out in last.get("outs") or [{}]):
-            return stages
-    return {}
+    """With its values typed, to be written again. If a kill cut it, the receipts hold the same."""
+    content = LOCK_FILE.read_bytes() if LOCK_FILE.exists() else b""
+    return parse_yaml(content.decode(), LOCK_FILE)["stages"] if parse_lock(content) else {}
+
+
+def finished_results(repo: Repo) -> list[Record]:
+    """The lock's entries, and after them the receipts of a run that never wrote the lock."""
+    written = LOCK_FILE.stat().st_mtime if LOCK_FILE.exists() else 0
+    return [*read_lock().values(), *receipts_since(repo, written)]
 
 
 def secure_locked_results(repo: Repo) -> None:
     """Run before outputs are replaced, so that going back to them recomputes nothing."""
+    for entry in by_role(finished_results(repo)):
+        publish(repo, entry)
     for entry in read_lock().values():
         secure(repo, entry)
 
 
 def record(repo: Repo) -> set[str]:
     """One atomic write. Returns the stages without proof, which keep their old entries."""
+    # Imported here, since every job would wait for it.
+    from klueflow.lineage.freshness import Freshness
+
     with lock_repo(repo):
-        pipeline, old = Pipeline(repo), read_lock()
-        proofs = {name: proof(pipeline, s, old.get(name)) for name, s in pipeline.stages.items()}
-        new = {name: entry for name, found in proofs.items() if (entry := found or old.get(name))}
+        freshness, old = Freshness.as_written(repo), read_lock()
+        proofs = {name: freshness.proof(name) for name in freshness.require_declared().stages}
+        newer = {n: found for n, found in proofs.items() if found and freshness.own_reasons(n)}
+        new = {n: entry for n in Pipeline(repo).stages if (entry := newer.get(n) or old.get(n))}
         if new != old:
             write_yaml_atomically(LOCK_FILE, {"schema": "2.0", "stages": new}, repo.tmp_dir)
     return {name for name, found in proofs.items() if found is None}

@@ -16,7 +16,7 @@ from dvc_data.hashfile.meta import Meta
 
 from klueflow.engine.hash_memo import always_rehash_local_files
 from klueflow.errors import InputError
-from klueflow.files import Record, md5
+from klueflow.files import Record
 
 PARAMS = Path("params.yaml")
 SETTINGS_STAGE = "settings"
@@ -41,17 +41,13 @@ def open_repo() -> Repo:
 class Pipeline:
     """A snapshot: each path is hashed once. Make a new one to see later changes."""
 
-    def __init__(self, repo: Repo, unwritten: Mapping[str, str] | None = None) -> None:
-        """`unwritten` gives the text of files that are taken as they will be, not as they are."""
+    def __init__(self, repo: Repo) -> None:
         self.repo = repo
         file = ProjectFile(repo, str(Path(repo.root_dir, "dvc.yaml")))
         # Without dvc.lock, which is slow to parse.
         self.stages: Mapping[str, PipelineStage] = file.LOADER(file, file.contents, {})
         self.templates: Record = file.contents["stages"]
         self._hashes: dict[str, tuple[HashInfo, Meta]] = {}
-        for path, text in (unwritten or {}).items():
-            content = text.encode()
-            self._hashes[path] = HashInfo("md5", md5(content)), Meta(size=len(content))
 
     @cached_property
     def all_stages(self) -> dict[str, PipelineStage]:

@@ -12,7 +12,7 @@ from dvc.stage.cache import _get_cache_hash
 from dvc.stage.serialize import to_single_stage_lockfile
 from dvc.utils.serialize import dump_yaml, load_yaml
 
-from klueflow.engine.pipeline import Pipeline, holds
+from klueflow.engine.pipeline import holds
 from klueflow.files import Record
 
 
@@ -35,6 +35,17 @@ def receipts_for(repo: Repo, inputs: Record) -> list[Record]:
     return [load_yaml(path) for path in sorted(paths, key=os.path.getmtime, reverse=True)]
 
 
+def receipts_since(repo: Repo, moment: float) -> list[Record]:
+    """Oldest first."""
+    paths = (path for path in Path(repo.stage_cache.cache_dir).glob("*/*/*") if not path.suffix)
+    times = sorted((path.stat().st_mtime, path) for path in paths)
+    return [load_yaml(path) for time, path in times if time > moment]
+
+
+def is_cached(repo: Repo, entry: Record) -> bool:
+    return bool(repo.stage_cache._create_stage(entry).outs_cached())
+
+
 def publish(repo: Repo, entry: Record) -> None:
     """Makes the entry the newest receipt for its inputs."""
     path = Path(repo.stage_cache._get_cache_path(input_key(entry), _get_cache_hash(entry)))
@@ -43,20 +54,6 @@ def publish(repo: Repo, entry: Record) -> None:
     else:
         # Not staged in the receipt's own folder, where DVC would read half a file.
         write_yaml_atomically(path, entry, repo.stage_cache.cache_dir)
-
-
-def proof(pipeline: Pipeline, stage: PipelineStage, locked: Record | None) -> Record | None:
-    """The lock entry or receipt that shows the present outputs came from the present inputs."""
-    inputs = pipeline.inputs_now(stage)
-    if inputs is None:
-        return None
-
-    def matches(entry: Record) -> bool:
-        return all(holds(out, entry) for out in stage.outs)
-
-    if locked and input_key(locked) == input_key(inputs) and matches(locked):
-        return locked
-    return next(filter(matches, receipts_for(pipeline.repo, inputs)), None)
 
 
 def secure(repo: Repo, entry: Record) -> None:
@@ -81,9 +78,8 @@ def cached_result(repo: Repo, name: str, inputs: Record) -> PipelineStage | None
     """The stage as it was last computed from these inputs. Warns if its objects are gone."""
     found = receipts_for(repo, inputs)
     for entry in found:
-        cached = repo.stage_cache._create_stage(entry)
-        if cached.outs_cached():
-            return cached
+        if is_cached(repo, entry):
+            return repo.stage_cache._create_stage(entry)
     if found:
         print(
             f"warning: {name} was computed before, but its outputs are not in the cache. "

@@ -15,9 +15,11 @@ from snakemake.exceptions import WorkflowError
 from snakemake.io import ancient, directory
 from snakemake.settings.enums import RerunTrigger
 
+from klueflow.engine.attempts import forget_failures
 from klueflow.engine.cleanup import remove_stale_scores, remove_summary
+from klueflow.engine.git_ignores import keep_from_git
 from klueflow.engine.gpus import SHARED, torch_is_cpu_only, visible_gpus
-from klueflow.engine.imports import track_edits
+from klueflow.engine.imports import mismatched_imports
 from klueflow.engine.job import run_for_snakemake
 from klueflow.engine.lockfile import record, secure_locked_results
 from klueflow.engine.ownership import sole_owner
@@ -64,6 +66,9 @@ class Scheduler:
             repo = open_repo()
             if writes:
                 self._held.enter_context(sole_owner(repo))
+                keep_from_git()
+            if is_main and (mismatch := mismatched_imports(repo)):
+                raise mismatch
             try:
                 self.plan = Plan(repo)
                 self.stale, recorded = self.plan.check() if is_main else (set(), True)
@@ -111,7 +116,7 @@ class Scheduler:
         def of_job(wildcards: Any) -> list[Any]:
             self._configure()
             output = pattern.format(**wildcards)
-            if (name := self.plan.pipeline.owners.get(output)) is None:
+            if (name := self.plan.declared.owners.get(output)) is None:
                 raise WorkflowError(f"{output} belongs to no task, model and seed in params.yaml")
             self.wanted.add(name)
             if name not in self.stale:
@@ -123,7 +128,7 @@ class Scheduler:
         return of_job
 
     def stage_name(self, wildcards: Any, output: Any) -> str:
-        return self.plan.pipeline.owners[output[0]]
+        return self.plan.declared.owners[output[0]]
 
     @property
     def light(self) -> dict[str, Any]:
@@ -173,9 +178,8 @@ class Scheduler:
         repo = self.plan.pipeline.repo
         with without_traceback():
             secure_locked_results(repo)
-            remove_stale_scores(self.plan.pipeline, self.stale)
+            remove_stale_scores(self.plan.declared, self.stale)
             if SETTINGS_STAGE in self.stale:
-                track_edits(repo)
                 run_for_snakemake(SETTINGS_STAGE, may_restore=False)
             if not self.plan.settings_are_written():
                 raise KlueflowError("params.yaml or a local file changed just now. Run again.")
@@ -191,6 +195,8 @@ class Scheduler:
                     f"inputs of {', '.join(sorted(unproven))} changed during the run. Run again."
                 )
             log_run("snakemake")
+            if SUMMARY_STAGE in self.wanted:
+                forget_failures()
 
     def fail(self) -> None:
         with without_traceback():

@@ -2,15 +2,15 @@
 
 import shlex
 import shutil
+from contextlib import suppress
 from pathlib import Path
-
-import yaml
 
 from klueflow.engine.hashes import file_md5, files_under, folder_md5, parse_listing
 from klueflow.engine.objects import ObjectStore
 from klueflow.errors import KlueflowError
 from klueflow.files import md5
 from klueflow.lineage.snapshot import Snapshot
+from klueflow.sources.pointers import import_of
 
 
 class UnavailableError(KlueflowError):
@@ -64,16 +64,24 @@ class Artifacts:
             (root / path).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, root / path)
 
+    def imported_listing(self, name: str) -> dict[str, str]:
+        """The hash of each file of an import, by the revision's .dvc file."""
+        if not (recorded := self.snapshot.imports[name].md5).endswith(".dir"):
+            return {name: recorded}
+        if name not in self._listings:
+            if not (stored := self.store.get(recorded)):
+                raise self._unavailable(name)
+            inside = parse_listing(stored.read_bytes())
+            self._listings[name] = {f"{name}/{path}": found for path, found in inside.items()}
+        return self._listings[name]
+
     def imported(self, path: str) -> bytes | None:
-        """A file that `klueflow import` brought in, by the revision's .dvc file."""
-        for tracked in (Path(path), *Path(path).parents):
-            if pointer := self.snapshot.tree.read(f"{tracked.as_posix()}.dvc"):
-                stored = self.store.get(yaml.load(pointer, yaml.BaseLoader)["outs"][0]["md5"])
-                if stored and tracked != Path(path):
-                    inside = parse_listing(stored.read_bytes())
-                    found = inside.get(Path(path).relative_to(tracked).as_posix())
-                    stored = self.store.get(found) if found else None
-                return stored.read_bytes() if stored else None
+        """A file that `klueflow import` brought in, if the cache has it."""
+        with suppress(UnavailableError):
+            name = import_of(Path(path), self.snapshot.imports)
+            recorded = self.imported_listing(name).get(path) if name else None
+            if stored := recorded and self.store.get(recorded):
+                return stored.read_bytes()
         return None
 
     def _unavailable(self, output: str) -> UnavailableError:

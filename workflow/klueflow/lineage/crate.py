@@ -9,10 +9,10 @@ from rocrate.rocrate import ROCrate
 
 from klueflow.errors import InputError
 from klueflow.files import Record, json_text
-from klueflow.lineage.freshness import IN_GIT
 from klueflow.lineage.revisions import WORKSPACE, resolve
 from klueflow.lineage.snapshot import CODE_ROOT, Run, Snapshot
 from klueflow.lineage.trace import chain_of
+from klueflow.lineage.trees import IN_GIT
 
 
 def export_crate(task: str, model: str, target: Path, revision: str = WORKSPACE) -> Record:

@@ -4,20 +4,27 @@ from klueflow.errors import InputError
 from klueflow.files import Record
 from klueflow.lineage.freshness import Freshness
 from klueflow.lineage.generated_causes import walk_of
+from klueflow.lineage.reasons import stale_mark
 from klueflow.lineage.revisions import resolve, timeline
 from klueflow.lineage.snapshot import Run, Snapshot
 from klueflow.lineage.why import explanation
 
 
 def history(task: str, model: str) -> Record:
-    """A point for the first result and for each move. `also` names later revisions that kept it."""
+    """A point for the first result, for each move, and wherever results turn stale or fresh.
+
+    `also` names later revisions with the same scores and the same staleness.
+    """
     pair, points = Run(task, model), list[Record]()
     previous: Snapshot | None = None
+    was_stale, now = list[str](), ["it has no score"]
     for snapshot in [*timeline(), resolve()]:
         if not (scores := snapshot.scores(pair)):
             continue
+        freshness = Freshness(snapshot)
+        stale = stale_mark(freshness.against_pair(pair))
         old = previous.scores(pair) if previous else {}
-        if previous and scores == old:
+        if previous and (scores, stale) == (old, was_stale):
             points[-1]["also"].append(snapshot.name)
             if snapshot.kind == "commit" and "uncommitted" in points[-1]["marks"]:
                 points[-1]["marks"].remove("uncommitted")
@@ -28,10 +35,10 @@ def history(task: str, model: str) -> Record:
                 if previous and cell in old and old[cell] != value:
                     walk = walk_of(previous, snapshot, pair).explain(cell)
                     cells[-1] |= {"before": old[cell]} | explanation(walk, cell)
-            marks = Freshness(snapshot).marks(pair)
+            marks = freshness.marks(pair)
             points.append(snapshot.describe() | {"scores": cells, "marks": marks, "also": []})
-        previous = snapshot
+        previous, was_stale = snapshot, stale
+        now = freshness.marks(pair) if snapshot.kind == "workspace" else now
     if previous is None:
         raise InputError(f"no commit or logged run has a score for {pair}")
-    now = Freshness(previous).marks(pair) if previous.kind == "workspace" else ["it has no score"]
     return {"task": task, "model": model, "points": points, "workspace": now}

@@ -14,6 +14,7 @@ from klueflow.lineage.causes import differing
 from klueflow.lineage.checks import FAILED, NOT_CHECKED, PASSED, Check
 from klueflow.lineage.contents import Contents, side_of
 from klueflow.lineage.freshness import Freshness
+from klueflow.lineage.reasons import Kind, in_brief
 from klueflow.lineage.snapshot import Run
 
 
@@ -110,31 +111,13 @@ class Rehash:
                 yield Check(FAILED, name, f"was edited after the run{rows}")
 
     def chain(self) -> Iterator[Check]:
-        from klueflow.engine.pipeline import Pipeline, open_repo
-
-        freshness, lock = Freshness(self.snapshot), self.snapshot.lock
-        if freshness.due_settings is None:
-            yield from (Check(FAILED, "params.yaml", reason) for reason in freshness.params_changed)
-            yield Check(
-                NOT_CHECKED,
-                "results/settings",
-                "cannot be derived again: params.yaml is wrong, or local files are missing",
-            )
-        for name, stage in Pipeline(open_repo()).all_stages.items():
-            if name == "settings":
-                continue
-            # Outputs were rehashed above.
-            reasons = [r for r in freshness.reasons(name) if not r.endswith("dvc.lock records")]
-            declared = {dep.def_path for dep in stage.deps}
-            if name in lock and (
-                lock[name]["cmd"] != stage.cmd or declared != self.snapshot.inputs(name).keys()
-            ):
-                reasons.append("dvc.yaml changed after the run")
-            yield (
-                Check(FAILED, name, f"is stale: {name_some(reasons, 3)}")
-                if reasons
-                else Check(PASSED, name)
-            )
+        freshness = Freshness(self.snapshot)
+        for name in dict.fromkeys([*freshness.stale, *freshness.declared.stages]):
+            reasons = [r for r in freshness.stale.get(name, ()) if r.kind is not Kind.FOLLOWS]
+            if reasons:
+                yield Check(FAILED, name, f"is stale: {in_brief(reasons)}")
+            elif name not in freshness.stale:
+                yield Check(PASSED, name)
 
 
 def _at_ids(ids: list[str]) -> str:

@@ -1,7 +1,10 @@
 """From a name that a user gives to the snapshot that it means."""
 
 import re
+from collections.abc import Iterator
 from datetime import datetime, time, timedelta, timezone
+from itertools import takewhile
+from typing import Any
 
 import pygit2
 
@@ -21,7 +24,7 @@ def resolve(name: str = WORKSPACE) -> Snapshot:
     repository = open_git()
     if name == WORKSPACE:
         head = head_commit(repository)
-        return Snapshot(name, DiskTree(), datetime.now().astimezone(), name, head and str(head.id))
+        return on_disk(commit=head and str(head.id))
     if numbered := LOGGED_RUN.fullmatch(name):
         if run := next((run for run in logged_runs() if run["run"] == int(numbered[1])), None):
             return _of_run(run)
@@ -36,16 +39,33 @@ def resolve(name: str = WORKSPACE) -> Snapshot:
     )
 
 
-def timeline() -> list[Snapshot]:
-    """The commits behind HEAD, along first parents, and the logged runs. Oldest first."""
-    repository, commits = open_git(), []
-    commit = head_commit(repository)
+def on_disk(repo: Any = None, commit: str | None = None) -> Snapshot:
+    """The workspace, which need not be under git."""
+    return Snapshot(WORKSPACE, DiskTree(repo), datetime.now().astimezone(), WORKSPACE, commit)
+
+
+def first_with_these_results(snapshot: Snapshot) -> Snapshot | None:
+    """The commit that brought in its dvc.lock. None if that is not committed."""
+    lock = snapshot.tree.read("dvc.lock")
+    same = takewhile(lambda s: s.tree.read("dvc.lock") == lock, _commits_from(snapshot.commit))
+    return [None, *same][-1]
+
+
+def _commits_from(newest: str | None) -> Iterator[Snapshot]:
+    """Along first parents."""
+    repository = open_git()
+    commit = _git_revision(repository, newest) if newest else None
     while commit:
-        commits.append(_of_commit(repository, commit, commit.short_id))
+        yield _of_commit(repository, commit, commit.short_id)
         try:
             commit = commit.parents[0] if commit.parent_ids else None
         except KeyError:  # The end of a shallow clone.
-            break
+            return
+
+
+def timeline() -> list[Snapshot]:
+    """The commits behind HEAD, along first parents, and the logged runs. Oldest first."""
+    commits = list(_commits_from(resolve().commit))
     timed = [(run.date.timestamp(), run) for run in map(_of_run, logged_runs())]
     latest = 0.0
     for snapshot in reversed(commits):

@@ -7,14 +7,13 @@ from functools import cached_property
 from statistics import fmean
 from typing import Any, NamedTuple
 
-import yaml
-
-from klueflow.engine.hashes import folder_md5
+from klueflow.engine.lock_text import hashes_in, parse_lock
 from klueflow.errors import InputError
-from klueflow.files import FORMAT_VERSION, Record, md5
-from klueflow.generated import Generated
-from klueflow.lineage.trees import FileTree
-from klueflow.sources.local import pinned_files
+from klueflow.files import FORMAT_VERSION, Record
+from klueflow.generated import FACTS, MAIN_METRICS, Generated
+from klueflow.lineage.trees import SETTINGS, FileTree
+from klueflow.sources.local import LOCAL_ROOT, pinned_files
+from klueflow.sources.pointers import Import, read_pointers
 
 CODE_ROOT = "workflow/"
 # The stages behind a score, in order, and which of (task, model, seed) name each.
@@ -77,36 +76,36 @@ class Snapshot:
 
     @cached_property
     def lock(self) -> dict[str, Record]:
-        # Every scalar as text, which keeps a hash such as 1234e56 from becoming a number.
-        loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
         try:
-            stages: dict[str, Record] = yaml.load(self.tree.read("dvc.lock") or b"", loader)[
-                "stages"
-            ]
-        except yaml.YAMLError as error:
-            raise InputError(f"{self.name}: dvc.lock is not valid YAML: {error}") from None
-        except (TypeError, KeyError):
-            return {}
-        return stages
+            return parse_lock(self.tree.read("dvc.lock") or b"")
+        except InputError as error:
+            raise InputError(f"{self.name}: {error}") from None
 
     @cached_property
     def outputs(self) -> dict[str, str]:
         """The recorded hash of every output."""
-        return {out["path"]: out["md5"] for stage in self.lock.values() for out in stage["outs"]}
+        return {p: h for stage in self.lock.values() for p, h in hashes_in(stage, "outs").items()}
 
     def inputs(self, stage: str) -> dict[str, str]:
-        return {dep["path"]: dep["md5"] for dep in self.lock.get(stage, {}).get("deps", ())}
+        return hashes_in(self.lock.get(stage), "deps")
+
+    @cached_property
+    def imports(self) -> dict[str, Import]:
+        """As its .dvc files give them."""
+        names = (name for name in self.tree.files(str(LOCAL_ROOT)) if name.endswith(".dvc"))
+        paths = (LOCAL_ROOT / name for name in names)
+        return read_pointers({path: self.tree.read(path.as_posix()) or b"" for path in paths})
+
+    @cached_property
+    def recorded_imports(self) -> dict[str, Import] | None:
+        """As they were at the run. None if its release kept no record of them."""
+        recorded = self.document(f"{SETTINGS}/local.json")
+        return recorded and {path: Import(**own) for path, own in recorded["imports"].items()}
 
     def md5_of(self, path: str) -> str | None:
         """The hash of a file or folder as it is in this revision, whatever the lock says."""
         if path not in self._hashes:
-            if (content := self.tree.read(path)) is not None:
-                self._hashes[path] = md5(content)
-            else:
-                inside = {
-                    name: str(self.md5_of(f"{path}/{name}")) for name in self.tree.files(path)
-                }
-                self._hashes[path] = folder_md5(inside) if inside else None
+            self._hashes[path] = self.tree.dvc_hash(path)
         return self._hashes[path]
 
     def document(self, path: str) -> Any:
@@ -198,9 +197,12 @@ class Snapshot:
             n: h for n, h in files.items() if weights or not n.endswith((".safetensors", ".bin"))
         }
 
-    def seed_scores(self, run: Run) -> dict[Cell, float | None]:
+    def _score_folder(self, run: Run) -> str:
         entry = self.generated.get(Run(run.task, run.model))
-        folder = entry.scores(run.seed) if entry else run.path("scores")
+        return entry.scores(run.seed) if entry else run.path("scores")
+
+    def seed_scores(self, run: Run) -> dict[Cell, float | None]:
+        folder = self._score_folder(run)
         return {
             Cell(name.removesuffix(".json"), metric): value
             for name in self.tree.files(folder)
@@ -217,6 +219,33 @@ class Snapshot:
                 values = [value for scores in by_seed if (value := scores[cell]) is not None]
                 means[cell] = fmean(values) if len(values) == len(by_seed) else None
         return means
+
+    def main_metric(self, pair: Run) -> str:
+        runs = (run for run in self._plan["runs"] if (run["task"], run["model"]) == pair[:2])
+        return MAIN_METRICS[pair.task] if pair in self.generated else next(runs)["main_metric"]
+
+    def rows_scored(self, pair: Run, split: str) -> int:
+        return int(self.document(f"{self._score_folder(self.runs(pair)[0])}/{split}.json")["n"])
+
+    def gold_hash(self, pair: Run, split: str) -> str | None:
+        """Equal only for equal gold. A file of rewrites holds its references itself."""
+        if entry := self.generated.get(pair):
+            return self.outputs.get(entry.notes if entry.task == FACTS else entry.answers)
+        return self.manifest(pair, "align_eval", split).get("gold_sha256")
+
+    def answer_hashes(self, pair: Run) -> list[str | None]:
+        entry = self.generated.get(pair)
+        paths = [entry.answers] if entry else [run.path("predictions") for run in self.runs(pair)]
+        return list(map(self.outputs.get, paths))
+
+    def collapsed(self, pair: Run, split: str) -> dict[int, bool]:
+        """For each seed, whether the statistics flag it."""
+        entry = self.generated.get(pair)
+        path = entry.statistics if entry else f"results/metrics/statistics/{pair.task}.json"
+        details = (self.document(path) or {}).get("details", ())
+        own = (d for d in details if (d["model"], d["eval_set"]) == (pair.model, split))
+        flagged = [seed for found in own for seed in found["collapsed_seeds"]]
+        return {run.seed: run.seed in flagged for run in self.runs(pair) if run.seed is not None}
 
     def require_results(self) -> None:
         if not (self.pairs and self.lock):

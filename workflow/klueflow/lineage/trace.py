@@ -7,6 +7,7 @@ from klueflow.files import Record, value_sha256
 from klueflow.generated import FACTS, Generated
 from klueflow.lineage.causes import NOT_PARAMS
 from klueflow.lineage.freshness import Freshness
+from klueflow.lineage.reasons import in_brief
 from klueflow.lineage.revisions import WORKSPACE, resolve
 from klueflow.lineage.snapshot import CHAIN, Cell, Run, Snapshot
 from klueflow.report.summary import decimal
@@ -18,9 +19,12 @@ def trace(task: str, model: str, revision: str = WORKSPACE) -> Record:
     return chain_of(resolve(revision), Run(task, model))
 
 
-def chain_of(snapshot: Snapshot, pair: Run) -> Record:
+def chain_of(snapshot: Snapshot, pair: Run, freshness: Freshness | None = None) -> Record:
     snapshot.require_pair(pair)
-    marks, rows, scores = Freshness(snapshot).marks(pair), _summary_rows(snapshot, pair), []
+    freshness = freshness or Freshness(snapshot)
+    marks, rows, scores = freshness.marks(pair), _summary_rows(snapshot, pair), []
+    if rows and not freshness.against_pair(pair) and (reasons := freshness.against_intervals(pair)):
+        marks.append(f"stale intervals: {in_brief(reasons)}")
     for cell, mean in snapshot.scores(pair).items():
         row = rows.get(cell, {})
         scores.append(

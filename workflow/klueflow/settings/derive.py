@@ -48,7 +48,7 @@ def derive_settings(params: Params, inputs: InputFiles = ON_DISK) -> dict[str, s
         )
         files[f"tokenizer/{name}"] = pin_tokenizer(f"{key}.tokenizer", sources, inputs)
     corpora = {name: pin_corpus(f"corpora.{name}", c, inputs) for name, c in params.corpora.items()}
-    runs, decisions = [], {}
+    runs, decisions = [], dict[str, Record]()
     for task in params.tasks:
         by_model = {model: task_settings(params, task, model) for model in params.models}
         # Training gets its own copy of dev when it selects on it, and otherwise never sees it.

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from klueflow.files import file_sha256
-from klueflow.sources.local import LOCAL_ROOT, local_path
-from klueflow.sources.pointers import Import, read_pointers
+from klueflow.sources.local import local_path
+from klueflow.sources.pointers import Import, imports_on_disk
 from klueflow.user_files import check_size
 
 
@@ -39,7 +39,7 @@ class InputFiles:
         yield path
 
     def imports(self) -> dict[str, Import]:
-        return read_pointers({path: path.read_bytes() for path in LOCAL_ROOT.rglob("*.dvc")})
+        return imports_on_disk()
 
     def exists(self, path: Path) -> bool:
         return self.is_file(path) or self.is_dir(path)

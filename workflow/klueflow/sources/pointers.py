@@ -7,6 +7,7 @@ from typing import NamedTuple
 import yaml
 
 from klueflow.errors import InputError
+from klueflow.sources.local import LOCAL_ROOT
 
 
 class Import(NamedTuple):
@@ -32,6 +33,11 @@ def read_pointers(contents: Mapping[Path, bytes]) -> dict[str, Import]:
                 "run `dvc checkout`."
             ) from None
     return found
+
+
+def imports_on_disk() -> dict[str, Import]:
+    pointers = (path for path in LOCAL_ROOT.rglob("*.dvc") if path.is_file())
+    return read_pointers({path: path.read_bytes() for path in pointers})
 
 
 def import_of(path: Path, imports: Mapping[str, Import]) -> str | None:

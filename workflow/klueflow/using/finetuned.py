@@ -9,6 +9,8 @@ from klueflow.errors import InputError, KlueflowError, name_some
 from klueflow.files import Record, md5, read_document
 
 if TYPE_CHECKING:
+    from klueflow.lineage.freshness import Freshness
+    from klueflow.lineage.snapshot import Run
     from klueflow.training.model import TaskModel
 
 ABOUT_FILE, HEAD_FILE = "klueflow.json", "head.safetensors"
@@ -38,25 +40,24 @@ class FineTuned:
 
     @classmethod
     def _in_workspace(cls, task: str, model: str, seed: int | None) -> "FineTuned":
-        from klueflow.engine.plan import Plan
+        from klueflow.lineage.freshness import Freshness
+        from klueflow.lineage.revisions import resolve
         from klueflow.lineage.snapshot import Run
-        from klueflow.lineage.trace import trace
+        from klueflow.lineage.trace import chain_of
+        from klueflow.settings.params import load_params
 
-        plan = Plan()
-        run = Run(task, model, plan.params.seeds[0] if seed is None else seed)
-        if (stage := run.stage("predict")) not in plan.inputs:
+        params, snapshot = load_params(Path("params.yaml")), resolve()
+        run = Run(task, model, params.seeds[0] if seed is None else seed)
+        if not (task in params.tasks and model in params.models and run.seed in params.seeds):
             raise InputError(
                 f"params.yaml has no {run} with seed {run.seed}. For an export, write ./{model}"
             )
-        if {stage, run.stage("score")} & plan.check()[0]:
-            raise KlueflowError(
-                f"{run} is not up to date. Run: snakemake --cores 8 {run.path('scores')}"
-            )
-        lineage = trace(task, model)
+        _require_usable(freshness := Freshness(snapshot), run)
+        lineage = chain_of(snapshot, Run(task, model), freshness)
         _require_same_code(lineage["code"]["predict"]["files"])
         about = run._asdict() | {
-            "settings": json.loads(plan.settings[run.settings_path("align_eval")])
-            | json.loads(plan.settings[run.settings_path("predict")]),
+            "settings": json.loads((freshness.settings or {})[run.settings_path("align_eval")])
+            | json.loads((freshness.settings or {})[run.settings_path("predict")]),
             "vocabulary": read_document(Path(f"results/vocabularies/{run}.json")),
             "lineage": lineage,
         }
@@ -80,6 +81,23 @@ class FineTuned:
         network = TaskModel(task, Encoder(self.weights, tokenizer, torch.tensor([0])), vocabulary)
         network.head.load_state_dict(load_file(self.weights / HEAD_FILE))
         return network
+
+
+def _require_usable(freshness: "Freshness", run: "Run") -> None:
+    """All of its seeds count, since an export's card gives their mean."""
+    from klueflow.lineage.reasons import advice, in_brief, refuse_bad_input
+
+    if reasons := freshness.against_pair(run._replace(seed=None)):
+        refuse_bad_input(reasons)
+        raise KlueflowError(
+            f"{run} is not up to date, but stale: {in_brief(reasons)}{advice(reasons)}"
+        )
+    makers = (run.stage(family) for family in ("checkpoint", "align", "finetune"))
+    read = freshness.declared.stages[run.stage("predict")].deps
+    if absent := [path for stage in makers for path in freshness.absent(stage) if path in read]:
+        raise KlueflowError(
+            f"{name_some(absent, 3)} is not here. Run `dvc checkout`, or in a clone `dvc pull`."
+        )
 
 
 def _require_same_code(recorded: dict[str, str]) -> None:
