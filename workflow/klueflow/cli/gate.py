@@ -21,6 +21,10 @@ def run(options: Namespace) -> Reply:
     return Reply("\n".join(render(found)), found, failed=not found["passed"])
 
 
+def _run_name(check: Record) -> str:
+    return f"{check['task']}/{check['model']}" if check["task"] else "the summary"
+
+
 def render(found: Record) -> Iterator[str]:
     from tabulate import tabulate
 
@@ -33,7 +37,7 @@ def render(found: Record) -> Iterator[str]:
     yield f"## klueflow gate {outcome} against {markdown_text(revision(found['baseline']))}\n"
     rows, notes = [], []
     for check in shown:
-        run_name, test = f"{check['task']}/{check['model']}", check.get("test")
+        run_name, test = _run_name(check), check.get("test")
         name = " ".join([run_name, check["eval_set"], check.get("slice", ""), check["metric"]])
         name += f" (change on {test['n']} common rows)" if test and test["rows"] == "common" else ""
         metric = check["metric"]
@@ -58,6 +62,11 @@ def render(found: Record) -> Iterator[str]:
         yield tabulate(rows, HEADERS, "github", disable_numparse=True) + "\n"
     yield from (f"- {markdown_text(note)}" for note in dict.fromkeys(notes))
     yield f"- Unchanged scores: {len(checks) - len(shown)}."
+    if found["passed"]:
+        yield "- The smallest loss that would have failed is about:"
+        for check in (check for check in checks if "detectable_loss" in check):
+            name = markdown_text(f"{_run_name(check)} {check['eval_set']} {check['metric']}")
+            yield f"  - {name}: {number(check['detectable_loss'], metric=check['metric'])}"
     before, after = found["cost"]["before"], found["cost"]["after"]
     costs = (
         f"{before[key]:,} → {after[key]:,} {key} ({after[key] - before[key]:+,})" for key in before

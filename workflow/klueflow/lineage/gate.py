@@ -4,26 +4,32 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from klueflow.directions import SHARES, direction
 from klueflow.engine.objects import ObjectStore
 from klueflow.errors import InputError, KlueflowError
 from klueflow.files import Record
 from klueflow.lineage.contents import Contents
 from klueflow.lineage.freshness import Freshness
+from klueflow.lineage.gate_rules import Rules, newly_collapsed
 from klueflow.lineage.generated_causes import walk_of
 from klueflow.lineage.paired import OtherScaleError, Paired
+from klueflow.lineage.reasons import Reason, stale_mark
 from klueflow.lineage.revisions import resolve
 from klueflow.lineage.run_log import archive_of
 from klueflow.lineage.snapshot import Cell, Run, Snapshot
 from klueflow.settings.params import load_params
-from klueflow.verdicts import ALPHA
+from klueflow.statistics.systems import common_ids
 
-FAILING = ("worse", "missing", "stale", "not checked")
+FAILING = ("worse", "collapsed", "missing", "stale", "not checked")
+BLANK = {"task": "", "model": "", "eval_set": "", "metric": "", "before": None, "after": None}
 
 
 def gate(baseline: str) -> Record:
     judge = Judge(resolve(baseline), resolve())
     checks = [check for pair in judge.before.pairs for check in judge.checks(pair)]
+    if not any(check["status"] == "stale" for check in checks):
+        # What the baseline lacks can be stale too.
+        stale = _stale(judge.after, judge.freshness[1].against_summary())
+        checks += [BLANK | stale] if stale else []
     return {
         "passed": not any(check["status"] in FAILING for check in checks),
         "baseline": judge.before.describe(),
@@ -34,11 +40,17 @@ def gate(baseline: str) -> Record:
     }
 
 
+def _stale(snapshot: Snapshot, reasons: list[Reason]) -> Record:
+    marks = stale_mark(reasons)
+    return {"status": "stale", "reason": f"{snapshot.name} is {marks[0]}"} if marks else {}
+
+
 class Judge:
     def __init__(self, before: Snapshot, after: Snapshot) -> None:
         before.require_results()
         self.before, self.after, store = before, after, ObjectStore()
         self.settings = load_params(Path("params.yaml")).gate
+        self.rules = Rules(self.settings)
         self.contents = [Contents(before, store), Contents(after, store)]
         self.freshness = [Freshness(before), Freshness(after)]
         metrics = {
@@ -58,29 +70,15 @@ class Judge:
                 raise InputError(f"params.yaml: gate.tolerances.{key}: the task has no such metric")
 
     def tolerance(self, task: str, metric: str) -> float:
-        own = self.settings.tolerances
-        shared = self.settings.tolerance / (100 if metric in SHARES else 1)
-        return own.get(f"{task}.{metric}", own.get(task, shared))
+        return self.rules.tolerance(task, metric)
 
     def checks(self, pair: Run) -> Iterator[Record]:
         old, new = self.before.scores(pair), self.after.scores(pair)
-        stale = [
-            f"{side.snapshot.name} is {mark}"
-            for side in self.freshness
-            if pair in side.snapshot.pairs
-            for mark in side.marks(pair)
-            if mark.startswith("stale")
-        ]
+        sides = (side for side in self.freshness if pair in side.snapshot.pairs)
+        stale = next(filter(None, (_stale(s.snapshot, s.against_pair(pair)) for s in sides)), {})
         names = {"task": pair.task, "model": pair.model}
         if stale and not old:
-            yield names | {
-                "eval_set": "",
-                "metric": "",
-                "before": None,
-                "after": None,
-                "status": "stale",
-                "reason": stale[0],
-            }
+            yield BLANK | names | stale
         for split in dict.fromkeys(cell.eval_set for cell in old):
             cells = [cell for cell in old if cell.eval_set == split]
             rows = [
@@ -88,89 +86,105 @@ class Judge:
                 for cell in cells
             ]
             if stale or not any(cell in new for cell in cells):
-                outcome = (
-                    {"status": "stale", "reason": stale[0]} if stale else {"status": "missing"}
+                yield from (
+                    row | (stale or {"status": "missing"}) | {"after": None} for row in rows
                 )
-                yield from (row | outcome | {"after": None} for row in rows)
             else:
-                yield from self._set_checks(pair, split, rows)
+                yield from SetChecks(self, pair, split).of(rows)
 
-    def _set_checks(self, pair: Run, split: str, rows: list[Record]) -> Iterator[Record]:
-        moved = [row for row in rows if row["before"] != row["after"]]
-        slices = self.settings.slices.get(pair.task, [])
-        paired, tests, problem = None, {}, "its metric code is not the installed one"
+
+class SetChecks:
+    """For one task, model and evaluation set, with fresh scores on both sides."""
+
+    def __init__(self, judge: Judge, pair: Run, split: str) -> None:
+        self.judge, self.rules, self.pair, self.split = judge, judge.rules, pair, split
+        self.snapshots = before, after = judge.before, judge.after
+        self.same_gold = before.gold_hash(pair, split) == after.gold_hash(pair, split)
+        self.same_answers = before.answer_hashes(pair) == after.answer_hashes(pair)
+        self.paired: Paired | None = None
+        self.problem = "its metric code is not the installed one"
+
+    def of(self, rows: list[Record]) -> Iterator[Record]:
+        slices = self.judge.settings.slices.get(self.pair.task, [])
+        is_equal = self.same_gold and self.same_answers and not any(map(self._moved, rows))
         try:
-            if moved or slices:
-                paired = Paired((self.contents[0], pair), (self.contents[1], pair), split)
-                tests = paired.metrics() if moved else {}
-        except OtherScaleError as error:
-            # A rise could hide a loss.
+            self._require_common_rows()
+            tests = {} if is_equal and not slices else self._test(with_metrics=not is_equal)
+        except KlueflowError as error:
             yield from (row | {"status": "not checked", "reason": str(error)} for row in rows)
             return
-        except KlueflowError as error:
-            problem = str(error)
-        causes: list[Record] = []
-        for row in rows:
-            if row not in moved:
-                yield row | {"status": "same"}
-                continue
-            if row["after"] is None:
-                yield row | {"status": "missing"}
-                continue
-            own = [
-                c.as_json()
-                for c in walk_of(self.before, self.after, pair)
-                .explain(Cell(split, row["metric"]))
-                .causes()
-            ]
-            causes += [cause for cause in own if cause not in causes]
-            yield row | {"causes": own} | self._judge(row, tests.get(row["metric"]), problem)
+        checks = [self._metric_check(row, tests.get(row["metric"])) for row in rows]
+        every = [cause for check in checks for cause in check.get("causes", ())]
+        causes = [cause for place, cause in enumerate(every) if cause not in every[:place]]
+        yield from checks
         for name in slices:
-            row = {key: rows[0][key] for key in ("task", "model", "eval_set")} | {
-                "slice": name,
-                "metric": "",
-                "before": None,
-                "after": None,
-            }
-            try:
-                if paired is None:
-                    raise KlueflowError(problem)
-                test = paired.slice(name)
-            except KlueflowError as error:
-                yield row | {"status": "not checked", "reason": str(error)}
-                continue
-            if test:
-                row |= {"metric": test["metric"], "before": test["a"], "after": test["b"]}
-                yield row | {"causes": causes} | self._judge(row, test, "")
-            elif split == "dev" or pair in self.before.generated:
-                yield row | {"status": "missing", "reason": f"no row of both sides is in {name}"}
+            yield from self._slice_check(name, causes)
 
-    def _judge(self, row: Record, test: Record | None, problem: str) -> Record:
-        if row["before"] is None:
-            return {"status": "same" if row["after"] is None else "changed"}
-        if row["after"] is None:
-            return {"status": "missing"}
-        measured = test is not None and test["p_value"] is not None
-        difference = test["difference"] if test and measured else row["after"] - row["before"]
-        gain, tolerance = (
-            difference * direction(row["metric"], row["task"]),
-            self.tolerance(row["task"], row["metric"]),
+    def _moved(self, row: Record) -> bool:
+        return not self.same_gold or row["before"] != row["after"]
+
+    def _require_common_rows(self) -> None:
+        """A gain on other rows, or equal scores, could hide any loss."""
+        if self.same_gold:
+            return
+        try:
+            old, new = (side.system(self.pair, self.split) for side in self.judge.contents)
+        except KlueflowError as error:
+            raise KlueflowError(
+                f"the gold differs, and its rows cannot be matched: {error}"
+            ) from None
+        if reason := self.rules.too_few_in_common(len(common_ids(old, new)), len(old.rows)):
+            raise KlueflowError(reason)
+
+    def _test(self, with_metrics: bool) -> dict[str, Record]:
+        first, second = self.judge.contents
+        try:
+            self.paired = Paired((first, self.pair), (second, self.pair), self.split)
+            return self.paired.metrics() if with_metrics else {}
+        except OtherScaleError:
+            # A rise could hide a loss.
+            raise
+        except KlueflowError as error:
+            self.problem = str(error)
+            return {}
+
+    def _metric_check(self, row: Record, test: Record | None) -> Record:
+        before, after = self.snapshots
+        is_main = row["metric"] == before.main_metric(self.pair)
+        check = row | {"status": "same"}
+        if self._moved(row):
+            check |= self.rules.verdict(row, test, is_main, self.problem)
+            if row["after"] is not None:
+                walk = walk_of(before, after, self.pair).explain(Cell(self.split, row["metric"]))
+                check["causes"] = [cause.as_json() for cause in walk.causes()]
+        if not is_main:
+            return check
+        check["detectable_loss"] = self.rules.detectable_loss(
+            row, test, after.rows_scored(self.pair, self.split)
         )
-        found: Record = {"tolerance": tolerance, "test": test if measured else None}
-        if not (test and measured):
-            # A loss that cannot be shown to be chance does not pass.
-            reason = f"chance could not be ruled in or out: {problem or 'too few rows'}"
-            return found | {
-                "status": "not checked" if gain < -tolerance else "tolerated",
-                "reason": reason,
-            }
-        if test["p_value"] >= ALPHA:
-            return found | {"status": "indistinguishable"}
-        if not direction(row["metric"], row["task"]):
-            return found | {"status": "changed"}
-        return found | {
-            "status": "better" if gain > 0 else "worse" if gain < -tolerance else "tolerated"
-        }
+        if seeds := newly_collapsed(*(s.collapsed(self.pair, self.split) for s in self.snapshots)):
+            reason = f"newly collapsed on {self.split}: seed {', '.join(map(str, seeds))}"
+            check |= {"status": "collapsed", "seeds": seeds, "reason": reason}
+        return check
+
+    def _slice_check(self, name: str, causes: list[Record]) -> Iterator[Record]:
+        names = {"task": self.pair.task, "model": self.pair.model, "eval_set": self.split}
+        row = BLANK | names | {"slice": name}
+        try:
+            if self.paired is None:
+                raise KlueflowError(self.problem)
+            if test := self.paired.slice(name):
+                in_baseline = len(self.paired.originals[0].slices[name])
+                if reason := self.rules.too_few_in_common(test["n"], in_baseline):
+                    raise KlueflowError(f"{name}: {reason}")
+        except KlueflowError as error:
+            yield row | {"status": "not checked", "reason": str(error)}
+            return
+        if test:
+            row |= {"metric": test["metric"], "before": test["a"], "after": test["b"]}
+            yield row | {"causes": causes} | self.rules.verdict(row, test, is_main=False)
+        elif self.split == "dev" or self.pair in self.judge.before.generated:
+            yield row | {"status": "missing", "reason": f"no row of both sides is in {name}"}
 
 
 def training_cost(snapshot: Snapshot) -> Record:

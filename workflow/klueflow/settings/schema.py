@@ -110,6 +110,8 @@ class Gate(Section):
     # By `task` or `task.metric`.
     tolerances: dict[str, Annotated[float, Field(ge=0)]] = {}
     slices: dict[str, list[Name]] = {}
+    max_loss: Annotated[float, Field(ge=0)] = 5.0
+    min_common_share: Annotated[float, Field(ge=0, le=1)] = 0.8
 
 
 class Params(Section):
