@@ -1,5 +1,6 @@
 """Parsing, matching, scoring and ranking of extracted facts."""
 
+import gzip
 import json
 import random
 import unicodedata
@@ -15,7 +16,16 @@ from klueflow.facts.rules import Rules
 from klueflow.facts.score import rank_facts, score_facts
 from klueflow.files import read_stored_lines, write_json_lines
 from klueflow.score_files import score_files
-from support import SAMPLE, cli_json, noisy_predictions, rows_of, split_path
+from klueflow.workspace import init_workspace
+from support import (
+    SAMPLE,
+    cli_json,
+    noisy_predictions,
+    rows_of,
+    run_in_process,
+    split_path,
+    write_params,
+)
 
 LIVES = ["민수", "거주지", "서울"]
 WORKS = ["민수", "근무지", "한빛전자"]
@@ -146,6 +156,90 @@ def test_an_alias_in_the_note_grounds_a_triple():
     assert found["metrics"]["ungrounded_triples"] == 0
 
 
+def fact(triple, **more):
+    return dict(zip(("subject", "relation", "object"), triple, strict=True)) | more
+
+
+BELONGS, IN_CITY = ["민수", "소속", "한빛전자"], ["민수", "거주지", "서울시"]
+WITH_ALT = [[fact(WORKS, alt=[fact(BELONGS)])], [fact(LIVES, alt=[IN_CITY])]]
+
+
+def rates(found):
+    return [found["metrics"][name] for name in ("precision", "recall", "f1")]
+
+
+def test_an_alt_matches_in_place_of_its_triple_once():
+    found = scored([*WITH_ALT, WITH_ALT[0], []], [[BELONGS], [IN_CITY], [WORKS, BELONGS], []])
+    assert rates(found) == pytest.approx([75, 100, 600 / 7])
+
+
+def test_an_alt_follows_the_rules_and_leaves_other_triples_their_match():
+    assert rates(scored([[*WITH_ALT[0], BELONGS]], [[BELONGS, WORKS]])) == [100] * 3
+    back = ["한빛전자", "직원", "민수는"]
+    rules = Rules(strip_particles=True, inverse={"소속": "직원"})
+    assert rates(scored(WITH_ALT[:1], [[back]], rules)) == [100] * 3
+    # A system cannot hedge with alts of its own.
+    assert rates(scored([[BELONGS]], WITH_ALT[:1])) == [0] * 3
+
+
+def test_negated_must_agree():
+    denied = fact(LIVES, negated=True)
+    gold = [[denied], [denied], [LIVES], [fact(LIVES, negated=False)], []]
+    assert rates(scored(gold, [[LIVES], [denied], [denied], [LIVES], []])) == [50] * 3
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [("true", 100), ('"True"', 100), ("1", 100), ("false", 0), ("0", 0), ("null", 0), ("[]", None)],
+)
+def test_negated_in_raw_output(typed, expected):
+    output = f'[{{"s": "영희", "r": "배우자", "o": "민수", "Negated": {typed}}}]'
+    gold = [[fact(["민수", "배우자", "영희"], negated=True)]]
+    found = scored(gold, [{"output": output}], Rules(symmetric=["배우자"]))
+    assert found["metrics"]["precision"] == expected
+
+
+def test_an_alt_of_a_denial_is_a_denial_unless_it_says_otherwise():
+    jobless = ["민수", "직업", "없음"]
+    gold = [fact(WORKS, negated=True, alt=[BELONGS, fact(jobless, negated=False)])]
+    answers = [BELONGS, fact(BELONGS, negated=True), jobless, fact(jobless, negated=True)]
+    assert [rates(scored([gold], [[answer]]))[2] for answer in answers] == [0, 100, 100, 0]
+
+
+def test_rankings_and_intervals_count_alt_and_negated():
+    gold = [fact(WORKS, alt=[BELONGS]), fact(LIVES, negated=True)]
+    notes = [{"id": n, "text": f"글 {n}", "triples": gold} for n in range(20)]
+    answers = {"right": [BELONGS, gold[1]], "blind": [WORKS, LIVES]}
+    systems = {k: [{"id": n, "triples": own} for n in range(20)] for k, own in answers.items()}
+    for ranking in rank_facts(notes, systems)["rankings"]:
+        assert ranking["winners"] == ["right"]
+        ends = [(row["ci_low"], row["score"], row["ci_high"]) for row in ranking["systems"]]
+        assert ends == [(100,) * 3, (50,) * 3]
+
+
+def test_the_stages_keep_alt_and_negated(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    init_workspace(tmp_path)
+    denied = fact(LIVES, negated=True)
+    gold = [*WITH_ALT, [fact(WORKS, negated=True, alt=[BELONGS])], [denied], [denied]]
+    answers = [[BELONGS], [IN_CITY], [BELONGS], [denied], [LIVES]]
+    for name, lists in (("notes", gold), ("answers", answers)):
+        lines = ({"id": n, "text": f"글 {n}", "triples": own} for n, own in enumerate(lists))
+        write_json_lines(tmp_path / f"data/local/{name}.jsonl", lines)
+    facts = {
+        "notes": {"n": {"source": "data/local/notes.jsonl"}},
+        "systems": {"s": {"notes": "n", "predictions": "data/local/answers.jsonl"}},
+    }
+    write_params(tmp_path, {"seeds": [1], "facts": facts})
+    (row,) = (row for row in run_in_process(tmp_path) if row["metric"] == "f1")
+    assert float(row["mean"]) == 60
+    stored = ("results/notes/n/notes.jsonl", "results/replies/n/extract/s/records.jsonl")
+    assert score_facts(*stored)["metrics"]["f1"] == 60
+    examples = gzip.decompress((tmp_path / "results/examples/facts/n/s@n.json.gz").read_bytes())
+    drawn = {example["id"]: example["gold"] for example in json.loads(examples)["examples"]}
+    assert drawn["2"] == [[*WORKS, "negated", "(or 민수, 소속, 한빛전자, negated)"]]
+
+
 NOTE = {"id": "a", "text": "글", "triples": []}
 
 
@@ -159,6 +253,13 @@ NOTE = {"id": "a", "text": "글", "triples": []}
         ([NOTE | {"triples": LIVES}], [NOTE], r"is not \[subject"),
         ([NOTE], [NOTE | {"output": "?"}], "both triples and output"),
         ([NOTE], [{"id": "a"}], "neither"),
+        ([NOTE], [NOTE | {"triples": [fact(LIVES, negated="?")]}], "negated is '.', not true or"),
+        (
+            [NOTE | {"triples": [fact(LIVES, alt=["서울시"])]}],
+            [NOTE],
+            "line 1, alt: '서울시' is not",
+        ),
+        ([NOTE | {"triples": [fact(LIVES, alt=WITH_ALT[1])]}], [NOTE], "an alt of its own"),
     ],
 )
 def test_bad_input_is_named(gold, answers, message):

@@ -1,6 +1,6 @@
 """KLUE-RE as notes. Only one pair in a sentence was annotated, so each note names its pair."""
 
-from klueflow.facts.notes import is_pair_given
+from klueflow.facts.notes import is_pair_given, wordings
 from klueflow.facts.triples import Triple, as_triple
 from klueflow.files import Record
 from klueflow.tasks.re.spec import LABELS
@@ -31,5 +31,5 @@ def as_answer(row: Record, line: Record) -> Record:
 
 def relations_of(notes: list[Record]) -> list[str]:
     """For a prompt. A part of KLUE-RE gets all of its relations, as a fine-tuned model does."""
-    used = {triple[1] for note in notes for triple in note["triples"]}
+    used = {wordings(fact)[0][1] for note in notes for fact in note["triples"]}
     return list(RELATIONS) if is_pair_given(notes) and used <= set(RELATIONS) else sorted(used)

@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from klueflow.facts.notes import wordings
 from klueflow.facts.parsing import triples_of
 from klueflow.facts.rules import Rules
 from klueflow.files import Record
@@ -24,9 +25,9 @@ COUNTS_OF = {
 def judge(note: Record, answer: Record, rules: Rules) -> Record:
     """The answer with its triples, None if it has none to read, and the places that matched."""
     triples = triples_of(answer)
-    gold = list(map(rules.gold_key, note["triples"]))
+    gold = [set(map(rules.gold_key, wordings(fact))) for fact in note["triples"]]
     fits = np.array(
-        [[key in keys for key in gold] for keys in map(rules.predicted_keys, triples or ())]
+        [[bool(keys & own) for own in gold] for keys in map(rules.predicted_keys, triples or ())]
     )
     pairs = zip(*linear_sum_assignment(fits, maximize=True), strict=True) if fits.any() else ()
     matched = [(int(own), int(theirs)) for own, theirs in pairs if fits[own, theirs]]

@@ -86,7 +86,7 @@ class Rules:
         return {self._name(w) for w in (word, *(stems(word) if self.strip_particles else ()))}
 
     def gold_key(self, triple: Triple) -> tuple[str, ...]:
-        return tuple(map(self._name, triple))
+        return (*map(self._name, triple[:3]), *triple[3:])
 
     def predicted_keys(self, triple: Triple) -> set[tuple[str, ...]]:
         """The gold keys that this prediction can match."""
@@ -95,7 +95,7 @@ class Rules:
         keys: set[tuple[str, ...]] = {(s, relation, o) for s, o in pairs}
         if back := self._reversed.get(relation):
             keys |= {(o, back, s) for s, o in pairs}
-        return keys
+        return {(*key, *triple[3:]) for key in keys}
 
     def is_grounded(self, triple: Triple, text: str) -> bool:
         def occurs(entity: str) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from klueflow.facts.metrics import fact_tally, judge, total_counts, warnings
-from klueflow.facts.notes import is_pair_given
+from klueflow.facts.notes import is_pair_given, wordings
 from klueflow.facts.rules import Rules
 from klueflow.files import Record
 from klueflow.generated import PAIR_GIVEN_NOTE, PIN_NOTES
@@ -45,7 +45,10 @@ class FactAnalysis(Analysis):
         return [("facts" if row["triples"] else "silent", answer)]
 
     def drawn_gold(self, row: Record) -> Any:
-        return row["triples"]
+        return [
+            [*triple, *(f"(or {', '.join(other)})" for other in others)]
+            for triple, *others in map(wordings, row["triples"])
+        ]
 
     def drawn_prediction(self, row: Record, line: Record) -> Any:
         drawn = {key: line[key] for key in ("triples", "hits", "found", "ungrounded")}
