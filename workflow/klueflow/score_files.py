@@ -7,7 +7,7 @@ from klueflow import spreadsheets
 from klueflow.errors import InputError
 from klueflow.files import Record, file_sha256
 from klueflow.hangul import composed
-from klueflow.scoring.predictions import read_predictions, score_predictions
+from klueflow.scoring.predictions import FAULTS_SHOWN, read_predictions, score_predictions
 from klueflow.scoring.scorer import Score
 from klueflow.spreadsheets.layout import Columns
 from klueflow.tables import is_own_table, read_facts, read_table
@@ -44,9 +44,11 @@ def read_any_predictions(task: str, path: Path, encoding: str) -> list[Record]:
     numbers = () if contract.label_column else ("prediction",)
     columns = Columns(PREDICTION_COLUMNS, PREDICTION_COLUMNS, numbers=numbers)
     lines = []
-    for record in spreadsheets.read_spreadsheet(path, columns, encoding, quoted=True):
-        if record[FAULTS]:
-            raise InputError(f"{path}: {record[FAULTS][0]}")
+    records = list(spreadsheets.read_spreadsheet(path, columns, encoding, quoted=True))
+    if faults := [fault for record in records for fault in record[FAULTS]]:
+        shown = [f"{path} has {len(faults)} errors:", *faults[:FAULTS_SHOWN]]
+        raise InputError("\n  ".join(shown))
+    for record in records:
         value = spreadsheets.number_in(record["prediction"]) if numbers else record["prediction"]
         lines.append(composed({"id": record["id"] or "(none)", "prediction": value}))
     return lines

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from klueflow.errors import InputError
 from klueflow.files import Record
-from klueflow.spreadsheets.layout import HEADER_WITHIN_ROWS, Columns
+from klueflow.spreadsheets.layout import HEADER_WITHIN_ROWS, Columns, repeat_finder
 from klueflow.user_files import FAULTS, LINE, MAX_BYTES, check_row_count, read_user_text
 
 DELIMITERS = ",\t;"
@@ -19,24 +19,39 @@ QUOTES_ADVICE = (
 )
 
 
+def delimiters_for(name: str) -> str:
+    """Those that a file may have. The first is its suffix's own, and wins a tie."""
+    return DELIMITERS if name.lower().endswith(".csv") else "\t,;"
+
+
+def cells_of(line: str, delimiter: str) -> list[str]:
+    """Of one line by itself, whatever its quotes."""
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+
+
 def find_header(path: Path, top: list[str], columns: Columns) -> tuple[int, str, list[str]]:
     """From the first lines: how many lie above the header, the delimiter, and the header."""
     csv.field_size_limit(MAX_BYTES)
     candidates = [
-        (above, delimiter, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
+        (above, delimiter, cells_of(line, delimiter))
         for above, line in enumerate(top)
-        for delimiter in DELIMITERS
+        for delimiter in delimiters_for(path.name)
     ]
-    if not (found := next((c for c in candidates if columns.is_header(c[2])), None)):
+    if not (fitting := [c for c in candidates if columns.is_header(c[2])]):
         raise columns.no_header(path, (cells for _, _, cells in candidates))
-    return found
+    above, delimiter, header = min(fitting, key=lambda c: (c[0], -len(c[2])))
+    # One cell does not show the delimiter, and only .tsv names one for certain.
+    unsure = len(header) == 1 and path.suffix.lower() != ".tsv"
+    below = [(n + 1, cells) for n, d, cells in fitting if n > above and (unsure or d == delimiter)]
+    columns.refuse_second_header(path, (above + 1, header), below)
+    return above, delimiter, header
 
 
 def too_many_cells(line: int, width: int, delimiter: str) -> str:
     return (
         f"line {line} has more cells than the header's {width}. "
         f"Text that holds {delimiter!r} needs quotes around it."
-    )
+    ) + (" With one text a line, name the file *.tsv." if width == 1 and delimiter != "\t" else "")
 
 
 def read_delimited(
@@ -52,16 +67,22 @@ def read_delimited(
 
     width = max(i for i, name in enumerate(header, 1) if name.strip())
     positions = columns.positions(path, header)
+    is_repeat = repeat_finder(path, (above + 1, header))
     for line, row in islice(rows_in(path, io.StringIO(table), delimiter, quoted, above), 1, None):
         cells = {i: cell.strip() for i, cell in enumerate(row) if cell.strip()}
-        if not cells:
+        if not cells or is_repeat(line, row):
             continue
         faults = [too_many_cells(line, width, delimiter)] if max(cells) >= width else []
         yield {field: cells.get(i) for field, i in positions.items()} | {LINE: line, FAULTS: faults}
 
 
 def rows_in(
-    path: Path, lines: Iterable[str], delimiter: str, quoted: bool, above: int
+    path: Path,
+    lines: Iterable[str],
+    delimiter: str,
+    quoted: bool,
+    above: int,
+    advice: str = QUOTES_ADVICE,
 ) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(
         lines,
@@ -77,7 +98,7 @@ def rows_in(
             line = above + reader.line_num + 1
     except csv.Error as error:
         raise InputError(
-            f"{path}, line {line}: a quoted cell is not closed properly ({error}). {QUOTES_ADVICE}"
+            f"{path}, line {line}: a quoted cell is not closed properly ({error}). {advice}"
         ) from None
 
 

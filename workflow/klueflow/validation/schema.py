@@ -154,7 +154,9 @@ def check_file(
     rows = read_rows(task, path, options, verbatim=published)
     if decisions:
         rows = apply_decisions(contract, rows, list(decisions), label_spelling(task, options))
-    if options.labelled and all(row.get(contract.targets[0]) is None for row in rows):
+    # A fault may be why there are no answers, as with formulas that were never calculated.
+    unanswered = all(row.get(contract.targets[0]) is None for row in rows)
+    if options.labelled and unanswered and not all(row["faults"] for row in rows):
         raise InputError(
             f"{path}: no row has `{contract.targets[0]}`. Map the column, or for an evaluation set "
             "without answers, set `labelled: false` (--unlabelled)."
