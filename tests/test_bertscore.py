@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 import unicodedata
 from dataclasses import replace
 
@@ -19,7 +20,8 @@ from klueflow.bertscore.score import score_texts
 from klueflow.bertscore.scorer import BertScorer
 from klueflow.errors import InputError
 from klueflow.files import read_stored_lines, write_json_lines
-from support import MBERT, SAMPLE, cli_json, rows_of, split_path
+from klueflow.workspace import init_workspace
+from support import MBERT, SAMPLE, cli_json, rows_of, run_in_process, split_path, write_params
 from tiny_models import FAMILIES, save_checkpoint
 
 REWRITES = SAMPLE / "generated/rewrites.jsonl"
@@ -98,9 +100,64 @@ def test_the_best_of_several_references_counts(tiny):
 def test_odd_pairs_are_flagged(tiny):
     pairs = [("", "가"), ("가", " \n"), ("가 " * 600, "가"), ("😀", "🙃"), ("서울", "서울")]
     found = score_texts(*zip(*pairs, strict=True), tiny)
-    assert [line[FLAGS] for line in found] == ["empty", "empty", "cut", "", ""]
-    assert [found[n][F1] for n in (0, 1, 3, 4)] == [0, 0, 1, 1]
+    assert [line[FLAGS] for line in found] == ["empty", "empty", "cut", "unknown", ""]
+    assert [found[n][F1] for n in (0, 1, 3, 4)] == [0, 0, 0, 1]
     assert [line["kobertscore_unk_share"] for line in found[3:]] == [1, 0]
+
+
+UNKNOWN = [("🦦🧋", "🪦🧯"), ("뷁쀍 쒫뛟.", "꿿쮋 퓛휅."), ("서울 ᚠᚢᚦ", "ꦲꦤꦕ")]
+
+
+@pytest.mark.parametrize("family", ["bert", "xlm-roberta"])
+def test_a_side_of_unknown_tokens_scores_0(family, tmp_path):
+    options = Options(str(save_checkpoint(tmp_path / "m", family)), layer=1, threads=1)
+    pairs = [
+        *UNKNOWN,
+        ("🦦", "서울 🪦"),
+        ("서울 🦦", "서울 🪦"),
+        (".", "."),
+        (["🦦", "서울"], "서울"),
+    ]
+    for baseline in (None, 0.5):
+        found = score_texts(*zip(*pairs, strict=True), replace(options, baseline=baseline))
+        assert [(line[F1], line[FLAGS]) for line in found] == [(0, "unknown")] * 4 + [(1, "")] * 3
+
+
+def test_unknown_references_are_no_part_of_a_corpus_baseline(tiny):
+    def signature(references):
+        return score_texts(references, references, replace(tiny, baseline="corpus"))[0][SIGNATURE]
+
+    assert signature([*INPUTS[:2], "🦦", "🪦"]) == signature(INPUTS[:2])
+
+
+def test_unknown_pairs_in_means_bands_and_the_summary(command, tiny, tmp_path, capsys):
+    init_workspace(folder := tmp_path / "study")
+    pairs = [{"input": a, "output": b} for a, b in [*UNKNOWN, ("서울", "서울")]]
+    write_json_lines(source := folder / "data/local/pairs.jsonl", pairs)
+    bands = ("--band", "low=0", "--band", "high=0.9")
+    found = command(source, out := tmp_path / "out.jsonl", *bands)
+    assert found["metrics"] == dict.fromkeys(METRICS, 0.25) and found["counts"]["unknown"] == 3
+    assert [band["n"] for band in found["bands"]] == [1, 3]
+
+    # As 0.1.0 wrote the first pair.
+    first, *others = read_stored_lines(out)
+    write_json_lines(out, [first | dict.fromkeys(METRICS, 1.0) | {FLAGS: ""}, *others])
+    assert cli_json(capsys, "bertscore-bands", out, *bands)[1] == found
+    cli_json(capsys, "bertscore-bands", out, *bands, "--split", tmp_path / "parts")
+    assert read_stored_lines(tmp_path / "parts/high.jsonl") == others[-1:]
+
+    shutil.copytree(tiny.model, folder / "data/local/tiny")
+    entry = {"source": "data/local/pairs.jsonl", "checkpoint": {"source": "data/local/tiny"}}
+    write_params(folder, {"seeds": [1], "bertscore": {"mine": entry | {"layer": 2}}})
+    rows = run_in_process(folder)
+    assert [float(row["mean"]) for row in rows] == [0.25] * 3
+    assert "3 of 4 had a side that the model reads only as [UNK]" in rows[0]["notes"]
+
+
+def test_no_heat_map_of_unknown_text(tiny, tmp_path, capsys):
+    model = ("--model", tiny.model, "--layer", 2, "--plot", tmp_path / "map.html")
+    status, reply = cli_json(capsys, "bertscore-heatmap", *UNKNOWN[0], *model)
+    assert status == 2 and "only as [UNK]" in reply["error"]
 
 
 def test_one_pair_with_idf_is_no_nan(tiny):

@@ -1,7 +1,9 @@
 """Texts as unit vectors, one per token, from any layer of any encoder."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
@@ -32,6 +34,17 @@ class Tokens(NamedTuple):
     # False for [CLS] and [SEP].
     is_text: tuple[bool, ...]
     cut: bool
+    # It has [UNK], and beside that only spaces and punctuation.
+    unknown: bool = False
+
+    @property
+    def readable(self) -> bool:
+        return any(self.is_text) and not self.unknown
+
+
+def _is_filler(token: str) -> bool:
+    """SentencePiece puts a ▁ of its own before an unknown word."""
+    return all(c == "▁" or unicodedata.category(c)[0] in "PZ" for c in token)
 
 
 class _LayerReachedError(Exception):
@@ -102,7 +115,11 @@ class TokenEncoder:
     def tokenize(self, text: str) -> Tokens:
         found = self.tokenizer.encode(self.cleaned(text))
         is_text = tuple(not special for special in found.special_tokens_mask)
-        return Tokens(tuple(found.ids), is_text, bool(found.overflowing))
+        unknown = self.unknown_id in found.ids and all(
+            number == self.unknown_id or _is_filler(token)
+            for number, token in compress(zip(found.ids, found.tokens, strict=True), is_text)
+        )
+        return Tokens(tuple(found.ids), is_text, bool(found.overflowing), unknown)
 
     @torch.inference_mode()
     def embed(self, texts: Sequence[Tokens], layer: int | None) -> list[Tensor]:

@@ -16,6 +16,8 @@ def token_similarities(reference: str, candidate: str, options: Options = DEFAUL
     sides = [encoder.tokenize(text) for text in (candidate, reference)]
     if not all(any(side.is_text) for side in sides):
         raise InputError("one of the two texts is empty")
+    if any(side.unknown for side in sides):
+        raise InputError(f"{encoder.files.source} reads one of the two texts only as [UNK]")
     rows, columns = ([encoder.tokenizer.id_to_token(i) for i in side.ids] for side in sides)
     table = similarities(*encoder.embed(sides, options.layer))[0].double().round(decimals=4)
     found = {"candidate": rows, "reference": columns, "similarities": table.tolist()}

@@ -40,6 +40,7 @@ def search_layers(path: Path, options: Options = DEFAULTS, reading: ReadOptions 
         ),
         "n": len(rows),
         "n_cut": sum("cut" in match.flags for match in matches),
+        "n_unknown": sum("unknown" in match.flags for match in matches),
         "layers": layers,
         "best_layer": max(defined, key=lambda row: row["pearson"])["layer"] if defined else None,
     }

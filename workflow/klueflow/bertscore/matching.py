@@ -53,13 +53,16 @@ def match_pairs(
     """In the order of the pairs. With no `layer`, every layer is scored in one pass."""
     layers = encoder.depth + 1 if layer is None else 1
     for chunk in _chunks(encoder, pairs, CHUNK_VECTORS // layers):
-        texts = list(dict.fromkeys(text for sides in chunk for text in sides if any(text.is_text)))
+        texts = list(dict.fromkeys(text for sides in chunk for text in sides if text.readable))
         vectors = dict(zip(texts, encoder.embed(texts, layer), strict=True))
         for candidate, *references in chunk:
             flags = {"cut" for text in (candidate, *references) if text.cut}
             scores = torch.zeros(3, layers)
-            if candidate not in vectors or not any(text in vectors for text in references):
+            if not any(candidate.is_text) or not any(any(text.is_text) for text in references):
                 flags.add("empty")
+            elif candidate.unknown or not any(text.readable for text in references):
+                # [UNK] matches [UNK], so any two such texts would score 1.
+                flags.add("unknown")
             else:
                 # As in the original, each of the three takes its own best reference.
                 for reference in (text for text in references if text in vectors):

@@ -12,6 +12,7 @@ UNK_SHARE, FLAGS, SIGNATURE = (PREFIX + name for name in ("unk_share", "flags", 
 ADDED_FIELDS = (*METRICS, UNK_SHARE, FLAGS, SIGNATURE)
 FLAG_MEANINGS = {
     "empty": "had an empty side, and score 0",
+    "unknown": "had a side that the model reads only as [UNK], and score 0",
     "cut": "had text cut to the length limit",
     "no_idf": "had a side whose IDF weights are all 0, so its tokens count equally",
     "below_baseline": "fell below the baseline, and score 0",

@@ -48,6 +48,15 @@ class ScoredFile:
         return value
 
 
+def _counted(scored: ScoredFile) -> Iterator[tuple[Item, dict[str, float], set[str]]]:
+    """With each record's flags. Files from 0.1.0 give all-[UNK] pairs a score, which is undone."""
+    for item, scores in scored:
+        flags = set(str(item.get(FLAGS) or "").split())
+        if scores[UNK_SHARE] == 1 and "empty" not in flags:
+            scores, flags = scores | dict.fromkeys(METRICS, 0.0), flags | {"unknown"}
+        yield item, scores, flags
+
+
 def group_of(item: Item, field: str) -> str:
     if (value := item.get(field)) in (None, ""):
         return "(none)"
@@ -63,11 +72,11 @@ def overview(
     groups: dict[str, dict[str, list[float]]] = {field: defaultdict(lambda: [0, 0]) for field in by}
     scored.records.require_somewhere(by)
     with_unknown = 0
-    for item, scores in scored:
+    for item, scores, own_flags in _counted(scored):
         for name in METRICS:
             totals[name] += scores[name]
         histogram[min(int(round(scores[F1] * BINS, 6)), BINS - 1)] += 1
-        flags.update(str(item.get(FLAGS) or "").split())
+        flags.update(own_flags)
         with_unknown += scores[UNK_SHARE] > 0
         in_band.update([band_of(scores[F1], bands)] if bands else [])
         for field, found in groups.items():
@@ -105,6 +114,6 @@ def split_by_band(
     paths = {name: folder / f"{name}{scored.path.suffix}" for name in bands}
     with ExitStack() as stack:
         writers = {n: stack.enter_context(scored.records.writer(p)) for n, p in paths.items()}
-        for item, scores in scored:
+        for item, scores, _ in _counted(scored):
             writers[band_of(scores[F1], bands)](item, {})
     return paths

@@ -45,7 +45,7 @@ class BertScorer:
             if len(chosen) > 2 * BASELINE_PAIRS:
                 chosen = dict(sorted(chosen.items())[:BASELINE_PAIRS])
         texts = [text for _, text in sorted(chosen.items())[:BASELINE_PAIRS]]
-        texts = [text for text in texts if any(self.encoder.tokenize(text).is_text)]
+        texts = [text for text in texts if self.encoder.tokenize(text).readable]
         if len(texts) < 2:
             raise InputError("a corpus baseline needs at least two different references")
         unrelated = (Pair([text], texts[n - 1]) for n, text in enumerate(texts))
@@ -65,7 +65,7 @@ class BertScorer:
                 raise KlueflowError(
                     f"{self.encoder.files.source} gives vectors that are not numbers"
                 )
-            if self.baseline is not None and "empty" not in flags:
+            if self.baseline is not None and flags.isdisjoint(("empty", "unknown")):
                 scores = (scores - self.baseline) / (1 - self.baseline)
                 flags |= {"below_baseline"} if scores[0] < 0 else set()
             values = (round(value, 6) for value in scores.clamp(0, 1).tolist())

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from klueflow.bertscore.options import FLAG_MEANINGS
 from klueflow.cli.bertscore_options import add_encoder_arguments, scoring_options
 from klueflow.cli.reading import add_reading_arguments, read_options
 from klueflow.cli.reply import Reply
@@ -31,4 +32,6 @@ def run(options: Namespace) -> Reply:
         f"\nBest layer by Pearson's r: {found['best_layer']}.",
         f"{found['n']} pairs, {found['n_cut']} cut; {found['signature']}",
     ]
+    if found["n_unknown"]:
+        lines.append(f"{found['n_unknown']} of {found['n']} {FLAG_MEANINGS['unknown']}.")
     return Reply("\n".join(lines), found)
