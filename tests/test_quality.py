@@ -1,9 +1,12 @@
+import csv
 import gzip
+import io
 import json
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openpyxl import Workbook
 
 from klueflow.errors import InputError, KlueflowError
 from klueflow.files import file_sha256
@@ -87,6 +90,93 @@ def test_corpus_formats(tmp_path):
         list(corpus_documents(corpus(plain)))
     with pytest.raises(KlueflowError, match="changed"):
         list(corpus_documents(corpus(packed) | {"files": {str(packed): "0"}}))
+
+
+IN_CORPUS = [
+    "시중은행 예금 금리 석 달째 내림세 이어져",
+    "누리별전자, 접는 태블릿용 새 칩 공개",
+    '솔바람FC 감독 "끝까지 뛴 선수들 덕분"',
+    "내일 전국에 비",
+    "여야, 예산안 합의",
+    '"물가 곧 안정"',
+]
+TABLE = [["index", "title", "topic"], *([str(n), text, "1"] for n, text in enumerate(IN_CORPUS))]
+
+
+def written(rows, **dialect):
+    csv.writer(text := io.StringIO(), **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def overlap_with(path, texts):
+    dev = [{"id": text, "title": text} for text in texts]
+    return find_overlap("ynat", [], {"dev": dev}, {"news": corpus(path)})["dev"]["news"]
+
+
+def as_workbook(path, rows):
+    book = Workbook()
+    book.create_sheet("둘째")
+    for number, row in enumerate(rows):
+        book.worksheets[number % 2].append(row)
+    book.save(path)
+    return path
+
+
+CORPUS_TABLES = {
+    "a.csv": written(TABLE),
+    "packed.CSV.gz": written(TABLE),
+    "headless.csv": written(TABLE[1:]),
+    "titled.csv": "\ufeff10월 기사\n\n" + written(TABLE, quoting=csv.QUOTE_ALL),
+    "semicolons.csv": written(TABLE, delimiter=";"),
+    "tabs.csv": written(TABLE, delimiter="\t"),
+    "one.csv": written(row[1:2] for row in TABLE),
+    "a.tsv": written(TABLE, delimiter="\t"),
+    "commas.tsv": written(TABLE),
+    "script.tsv": "\n".join(map("\t".join, TABLE)),
+    "one.tsv": "\n".join(IN_CORPUS),
+    "excel.txt": written(TABLE, delimiter="\t"),
+    "a.xlsx": None,
+}
+
+
+@pytest.mark.parametrize("name", CORPUS_TABLES)
+def test_each_cell_of_a_corpus_is_a_document(tmp_path, name):
+    if text := CORPUS_TABLES[name]:
+        (tmp_path / name).write_bytes((gzip.compress if ".gz" in name else bytes)(text.encode()))
+    else:
+        as_workbook(tmp_path / name, TABLE)
+    found = overlap_with(tmp_path / name, [*IN_CORPUS, "예산안 합의", "첫눈 소식"])
+    assert {text: match.exact for text, match in found.rows.items()} == dict.fromkeys(
+        IN_CORPUS, True
+    )
+    assert found.counts(8)["share"] == 75
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "wanted"),
+    [
+        ("a.csv", "n,title\n1,비\n2,여야, 예산안 합의\n", "여야, 예산안 합의"),
+        ("a.csv", "사과, 배\n여야, 예산안 합의\n", "여야, 예산안 합의"),
+        ("a.csv", 'n,text\n1,"첫 줄\n둘째 줄"\n', "첫 줄\n둘째 줄"),
+        ("a.tsv", 'n\ttext\n1\t"첫 줄\n둘째 줄"\n', "첫 줄\n둘째 줄"),
+        ("a.tsv", '1\t"열린 따옴표\n2\t내일 비\n3\t"금리" 동결\n', "내일 비"),
+    ],
+)
+def test_a_corpus_cell_with_delimiters_stays_whole(tmp_path, name, text, wanted):
+    (tmp_path / name).write_text(text, "utf-8")
+    assert overlap_with(tmp_path / name, [wanted]).rows[wanted].exact
+
+
+def test_a_corpus_table_that_would_lose_text_is_refused(tmp_path):
+    for name, text, cause in [
+        ("a.csv", 'n,title\n1,"열린 따옴표\n2,비\n', r"line 2: a quoted cell .* \*\.txt"),
+        ("a.xls", "title", "Save it as xlsx"),
+    ]:
+        (tmp_path / name).write_text(text, "utf-8")
+        with pytest.raises(InputError, match=cause):
+            overlap_with(tmp_path / name, ["비"])
+    with pytest.raises(InputError, match="sheet 둘째: cell A1 holds a formula with no saved"):
+        overlap_with(as_workbook(tmp_path / "a.xlsx", [["비"], ["=1"]]), ["비"])
 
 
 def test_alpha_matches_krippendorffs_worked_example():

@@ -1,7 +1,8 @@
 """Streams the documents of corpus files, which may be larger than memory."""
 
+import csv
 import gzip
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 from zlib import error as ZlibError
@@ -9,16 +10,18 @@ from zlib import error as ZlibError
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from klueflow import spreadsheets
 from klueflow.errors import InputError, KlueflowError, name_some
 from klueflow.files import Record, file_sha256
 from klueflow.hangul import compose_hangul
+from klueflow.quality.cells import tab_cells, table_cells
 from klueflow.user_files import parse_json, read_user_json, undecodable
 
 MAX_LINE_CHARACTERS = 10_000_000
 
 
 def corpus_documents(corpus: Record) -> Iterator[tuple[str, str]]:
-    """(place, text) for each line of a text file, and each text value of JSON or Parquet."""
+    """(place, text) for each line of text, cell of a table, and text value of JSON or Parquet."""
     documents = _documents(corpus)
     if (first := next(documents, None)) is None:
         # Otherwise the summary would call it checked.
@@ -31,27 +34,39 @@ def _documents(corpus: Record) -> Iterator[tuple[str, str]]:
     for name, sha256 in corpus["files"].items():
         path = Path(name)
         try:
-            for number, value in enumerate(_items(path, corpus["encoding"]), 1):
-                yield from ((f"{name}:{number}", compose_hangul(text)) for text in _texts(value))
+            for place, value in _items(path, corpus["encoding"]):
+                yield from ((f"{name}:{place}", compose_hangul(text)) for text in _texts(value))
         except UnicodeError as error:
             raise undecodable(path, corpus["encoding"], error) from None
-        except (OSError, EOFError, ZlibError, pa.ArrowException) as error:
+        except (OSError, EOFError, ZlibError, csv.Error, pa.ArrowException) as error:
             raise InputError(f"{path}: not readable: {error}") from None
         if file_sha256(path) != sha256:
             raise KlueflowError(f"{path} changed after the run began. Run again.")
 
 
-def _items(path: Path, encoding: str) -> Iterator[Any]:
+def _items(path: Path, encoding: str) -> Iterable[tuple[object, Any]]:
+    """Each with its place in the file."""
     name = path.name.lower()
+    suffix = Path(name.removesuffix(".gz")).suffix
     if name.endswith(".parquet"):
-        for batch in pq.ParquetFile(path).iter_batches(256):
-            yield from batch.to_pylist()
-    elif name.endswith(".json"):
-        yield read_user_json(path, encoding)
-    else:
-        is_json = name.removesuffix(".gz").endswith((".jsonl", ".ndjson", ".json"))
-        for number, line in enumerate(_lines(path, encoding), 1):
-            yield parse_json(line, path, number, " ") if is_json and line.strip() else line
+        batches = pq.ParquetFile(path).iter_batches(256)
+        return enumerate((row for batch in batches for row in batch.to_pylist()), 1)
+    if name.endswith(".json"):
+        return [(1, read_user_json(path, encoding))]
+    if name.endswith(".xlsx"):
+        from klueflow.spreadsheets.workbook import workbook_texts
+
+        return workbook_texts(path)
+    if suffix in (".csv", ".tsv"):
+        csv.field_size_limit(MAX_LINE_CHARACTERS)
+        return table_cells(path, lambda: _lines(path, encoding))
+    if suffix in spreadsheets.SUFFIXES and suffix != ".txt":
+        raise InputError(f"{path}: is not read as a corpus. Save it as xlsx or CSV.")
+    lines = enumerate(_lines(path, encoding), 1)
+    if suffix in (".jsonl", ".ndjson", ".json"):
+        return ((n, parse_json(line, path, n, " ")) for n, line in lines if line.strip())
+    # Excel's "Unicode text" and many published corpora are tab-separated under the name .txt.
+    return ((n, [line, *tab_cells(line)] if "\t" in line else line) for n, line in lines)
 
 
 def _lines(path: Path, encoding: str) -> Iterator[str]:
