@@ -1,13 +1,21 @@
 """Column names and labels as people type them: in any letter case, with stray spaces."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from klueflow.hangul import compose_hangul
 
 
+def trimmed(name: object) -> str:
+    return " ".join(compose_hangul(str(name)).split())
+
+
 def folded(name: object) -> str:
-    return " ".join(compose_hangul(str(name)).split()).casefold()
+    return trimmed(name).casefold()
+
+
+# From the strictest to the loosest.
+FORMS: tuple[Callable[[object], str], ...] = (str, trimmed, folded)
 
 
 def match_columns(
@@ -24,14 +32,17 @@ def match_columns(
 
 
 class LabelSpelling:
-    """Gives each label its listed spelling. What matches no label is left for checks to name."""
+    """Gives each label its listed spelling. The closest one wins, so IT and it can be two labels.
+
+    What matches no label, or two equally well, is left for checks to name.
+    """
 
     def __init__(self, labels: Iterable[str], other_names: Mapping[str, str] | None = None) -> None:
-        self._listed = {folded(label): label for label in labels}
-        self._listed |= {
-            folded(name): self._listed.get(folded(label), label)
-            for name, label in (other_names or {}).items()
-        }
+        listed = {label: label for label in labels}
+        spell = _closest_of(listed)
+        self._closest = _closest_of(
+            listed | {name: spell(label) for name, label in (other_names or {}).items()}
+        )
         self._seen: dict[str | int, Any] = {}
 
     def __call__(self, value: Any) -> Any:
@@ -40,5 +51,19 @@ class LabelSpelling:
         if type(value) not in (str, int):
             return value
         if value not in self._seen:
-            self._seen[value] = self._listed.get(folded(value), value)
+            self._seen[value] = self._closest(value)
         return self._seen[value]
+
+
+def _closest_of(meanings: Mapping[str, str]) -> Callable[[Any], Any]:
+    labels_by_form: dict[tuple[object, str], set[str]] = {}
+    for name, label in meanings.items():
+        for form in FORMS:
+            labels_by_form.setdefault((form, form(name)), set()).add(label)
+
+    def closest(value: Any) -> Any:
+        fits = filter(None, (labels_by_form.get((form, form(value))) for form in FORMS))
+        label, *others = next(fits, {value})
+        return value if others else label
+
+    return closest

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
 
+from klueflow.errors import InputError
 from klueflow.hangul import compose_hangul
 
 if TYPE_CHECKING:
@@ -14,6 +15,14 @@ def pair(text: str) -> tuple[str, str]:
     if not equals:
         raise ArgumentTypeError(f"{text!r} has no '='")
     return left, right
+
+
+def _mapping(flag: str, pairs: list[tuple[str, str]]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for left, right in pairs:
+        if found.setdefault(left, right) != right:
+            raise InputError(f"{flag}: {left!r} is given as both {found[left]!r} and {right!r}")
+    return found
 
 
 def add_reading_arguments(parser: ArgumentParser) -> None:
@@ -51,10 +60,10 @@ def read_options(given: Namespace, labelled: bool = True) -> "ReadOptions":
 
     return ReadOptions(
         encoding=given.encoding,
-        columns={field: name or None for field, name in given.column},
+        columns={field: name or None for field, name in _mapping("--column", given.column).items()},
         sheet=given.sheet,
         quoted=given.quoted and given.quoted == "true",
         labelled=labelled,
         labels=list(dict.fromkeys(given.label)),
-        label_names=dict(given.label_name),
+        label_names=_mapping("--label-name", given.label_name),
     )

@@ -1,6 +1,6 @@
 """What a task supplies to be scored."""
 
-import math
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
@@ -50,7 +50,10 @@ def load_scorer(task: str, labels: Sequence[str] = ()) -> Scorer:
 
 
 def is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < math.inf
+    """One that a float can hold: JSON's integers have no limit."""
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return False
+    return abs(value) <= sys.float_info.max
 
 
 def label_fault(value: object, labels: Collection[str]) -> str | None:

@@ -124,6 +124,14 @@ def _line_records(path: Path, encoding: str) -> Iterator[Record]:
         yield value | {LINE: number}
 
 
+def _one_key(path: Path, keys: list[str], names: Sequence[str]) -> str:
+    """Of keys that differ only by case or spaces, the one that is spelled as asked."""
+    first, *others = [key for key in keys if key in names] or keys
+    if others:
+        raise InputError(f"{path}: has both {first!r} and {others[0]!r}. Map the one to read.")
+    return first
+
+
 def _renamed(
     path: Path, records: Iterable[Record], names: Mapping[str, Sequence[str]], mapped: list[str]
 ) -> Iterator[Record]:
@@ -132,7 +140,10 @@ def _renamed(
 
     @cache
     def keys_of_fields(keys: tuple[str, ...]) -> dict[str, str]:
-        found = {name: keys[places[0]] for name, places in match_columns(keys, names).items()}
+        found = {
+            name: _one_key(path, [keys[place] for place in places], names[name])
+            for name, places in match_columns(keys, names).items()
+        }
         unseen.difference_update(found)
         return found
 

@@ -56,6 +56,8 @@ class ReScorer(Scorer):
         notes = (
             [f"auprc leaves out classes with no gold row: {', '.join(absent)}"] if absent else []
         )
+        if NO_RELATION not in self.labels:
+            notes.append(f"no label is spelled {NO_RELATION}, so every class counts as a relation")
         micro_f1 = f1(*(int(count.sum()) for count in counts))
         silent = silence((predicted == NO_RELATION).tolist(), (~related).tolist())
         return Score({"micro_f1": micro_f1, "auprc": auprc, **silent}, len(rows), notes)

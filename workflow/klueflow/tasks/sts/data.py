@@ -25,7 +25,8 @@ def to_rows(record: Record) -> list[Record]:
 
 def labels_disagree(row: Record) -> str | None:
     rounded = row["rounded_label"]
-    if isinstance(rounded, int | float) and abs(rounded - row["label"]) > 0.1:
+    # The range comes first, since a huge integer cannot be subtracted from.
+    if isinstance(rounded, int | float) and (abs(rounded) > 6 or abs(rounded - row["label"]) > 0.1):
         return f"label is {rounded}, but real-label, which is used, is {row['label']}"
     return None
 
