@@ -99,6 +99,13 @@ def test_the_header_of_a_joined_file_is_no_row(tmp_path, rows):
         titles(saved(tmp_path / "a.tsv", ("title\n" + "비\n" * rows) * 2))
 
 
+def test_the_end_of_a_code_fence_is_no_row(tmp_path):
+    path = saved(tmp_path / "a.csv", "```csv\ntitle,desk\n비,사회부\n```\n")
+    assert titles(path) == ["비"]
+    assert list(PairFile(path, Layout(["title"], "desk"))) == [(["비"], "사회부")]
+    assert titles(saved(tmp_path / "a.csv", "title\n비\n```\n")) == ["비", "```"]
+
+
 def with_xml(path, *replacements):
     """The workbook as another program would have written it."""
     with zipfile.ZipFile(path) as archive:

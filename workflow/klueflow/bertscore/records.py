@@ -15,9 +15,15 @@ from klueflow import spreadsheets
 from klueflow.errors import InputError, name_some
 from klueflow.files import Record
 from klueflow.names import folded
-from klueflow.spreadsheets.delimited import find_header, rows_in, tabs_are_quoted, too_many_cells
+from klueflow.spreadsheets.delimited import (
+    find_header,
+    non_data_finder,
+    rows_in,
+    tabs_are_quoted,
+    too_many_cells,
+)
 from klueflow.spreadsheets.escaping import as_text
-from klueflow.spreadsheets.layout import HEADER_WITHIN_ROWS, Columns, repeat_finder
+from klueflow.spreadsheets.layout import HEADER_WITHIN_ROWS, Columns
 from klueflow.user_files import parse_json, read_user_text, user_lines
 from klueflow.whole_files import replacing
 
@@ -143,7 +149,7 @@ class Table(Records):
         bare = [line.removeprefix(BOM) for line in top]
         above, self.delimiter, header = find_header(path, bare, columns)
         self.top, self.width = top[: above + 1], len(header)
-        self.is_repeat = repeat_finder(path, (above + 1, header))
+        self.is_not_data = non_data_finder(path, bare[:above], header)
         self.names = [name.strip() or f"column {n}" for n, name in enumerate(header, 1)]
         self.named = max(n for n, name in enumerate(header, 1) if name.strip())
         Columns({name: (name,) for name in self.names}, ()).positions(path, self.names)
@@ -166,7 +172,7 @@ class Table(Records):
             typed.clear()
             if any(cell.strip() for cell in cells[self.named :]):
                 raise InputError(f"{self.path}: {too_many_cells(line, self.named, self.delimiter)}")
-            if any(cell.strip() for cell in cells) and not self.is_repeat(line, cells):
+            if any(cell.strip() for cell in cells) and not self.is_not_data(line, cells):
                 # Empty cells past the header would push the added ones out of their columns.
                 text = text.rsplit(self.delimiter, max(len(cells) - self.width, 0))[0]
                 fields = dict(

@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from klueflow.spreadsheets.layout import HEADER_WITHIN_ROWS, Columns, repeat_fin
 from klueflow.user_files import FAULTS, LINE, MAX_BYTES, check_row_count, read_user_text
 
 DELIMITERS = ",\t;"
+FENCE = "```"
 TAB_CELL = re.compile(r'"((?:[^"]++|"")*+)"(?![^\t\n])|[^\t\n]+')
 QUOTES_ADVICE = (
     "Set `quoted` (--quoted) to true if quotes only wrap cells, or to false if they are text."
@@ -47,6 +48,17 @@ def find_header(path: Path, top: list[str], columns: Columns) -> tuple[int, str,
     return above, delimiter, header
 
 
+def non_data_finder(
+    path: Path, above: list[str], header: list[str]
+) -> Callable[[int, list[str]], bool]:
+    """Tells the header's repeats, and the end of a code fence that opens in the lines above it."""
+    is_repeat = repeat_finder(path, (len(above) + 1, header))
+    fenced = any(line.startswith(FENCE) for line in above)
+    return lambda line, cells: (
+        (fenced and "".join(cells).strip() == FENCE) or is_repeat(line, cells)
+    )
+
+
 def too_many_cells(line: int, width: int, delimiter: str) -> str:
     return (
         f"line {line} has more cells than the header's {width}. "
@@ -67,10 +79,10 @@ def read_delimited(
 
     width = max(i for i, name in enumerate(header, 1) if name.strip())
     positions = columns.positions(path, header)
-    is_repeat = repeat_finder(path, (above + 1, header))
+    is_not_data = non_data_finder(path, top[:above], header)
     for line, row in islice(rows_in(path, io.StringIO(table), delimiter, quoted, above), 1, None):
         cells = {i: cell.strip() for i, cell in enumerate(row) if cell.strip()}
-        if not cells or is_repeat(line, row):
+        if not cells or is_not_data(line, row):
             continue
         faults = [too_many_cells(line, width, delimiter)] if max(cells) >= width else []
         yield {field: cells.get(i) for field, i in positions.items()} | {LINE: line, FAULTS: faults}
