@@ -24,12 +24,12 @@ def resample_weights(units: Sequence[Hashable], resamples: int, seed: int) -> It
     generator, size = np.random.default_rng(seed), len(numbers)
     step = max(CHUNK_CELLS // len(units), 1)
     for start in range(0, resamples, step):
-        drawn = generator.integers(size, size=(min(step, resamples - start), size))
-        drawn += size * np.arange(len(drawn))[:, None]
-        weights = (
-            np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape).astype(float)
-        )
-        yield weights if size == len(units) else weights[:, unit_of_row]
+        drawn = generator.integers(size, size=(min(step, resamples - start), size), dtype=np.int32)
+        # One resample at a time stays in the processor's cache.
+        for resample in drawn:
+            resample[:] = np.bincount(resample, minlength=size)
+        # A sparse product would copy any other layout, once for each tally.
+        yield (drawn if size == len(units) else drawn[:, unit_of_row]).astype(float, order="F")
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 Arrays = dict[str, np.ndarray]
 
@@ -12,7 +13,7 @@ Arrays = dict[str, np.ndarray]
 @dataclass(frozen=True)
 class Tally:
     # Each has a row per example, and may have a column per class.
-    counts: Mapping[str, np.ndarray]
+    counts: Mapping[str, np.ndarray | csr_array]
     # From the totals of the counts, which have a row per resample, to the metrics.
     finish: Callable[[Arrays], Arrays]
     # Metrics that need the weights themselves.
@@ -25,7 +26,7 @@ class Tally:
             return self.finish(totals) | {name: of(weights) for name, of in self.ranked.items()}
 
     def point(self) -> dict[str, float]:
-        size = len(next(iter(self.counts.values())))
+        size = next(iter(self.counts.values())).shape[0]
         return {name: float(value[0]) for name, value in self.metrics(np.ones((1, size))).items()}
 
     def of_rows(self, rows: np.ndarray) -> "Tally":
@@ -44,9 +45,9 @@ def means(**values: Iterable[Any]) -> Tally:
     return Tally(counts, lambda totals: {name: totals[name] / totals["rows"] for name in values})
 
 
-def class_counts(
+def sparse_class_counts(
     pairs_by_row: Iterable[Iterable[tuple[Hashable, Hashable]]], classes: Sequence[Hashable] = ()
-) -> np.ndarray:
+) -> csr_array:
     """Two columns a class, for F1: its hits, and its gold plus predicted items.
 
     Pairs are (gold, predicted), with None for an item that one side lacks.
@@ -61,9 +62,16 @@ def class_counts(
             if gold == predicted and gold is not None:
                 cells.append((rows, 2 * number_of[gold]))
         rows += 1
-    counts = np.zeros((rows, 2 * max(len(number_of), 1)))
-    np.add.at(counts, tuple(np.array(cells, dtype=int).reshape(-1, 2).T), 1)
-    return counts
+    places = tuple(np.array(cells, dtype=int).reshape(-1, 2).T)
+    # A cell that is listed twice is summed.
+    return csr_array((np.ones(len(cells)), places), (rows, 2 * max(len(number_of), 1)))
+
+
+def class_counts(
+    pairs_by_row: Iterable[Iterable[tuple[Hashable, Hashable]]], classes: Sequence[Hashable] = ()
+) -> np.ndarray:
+    """`sparse_class_counts` in full, which is faster where a row has many of the classes."""
+    return np.asarray(sparse_class_counts(pairs_by_row, classes).toarray())
 
 
 def f1_of_classes(totals: np.ndarray) -> np.ndarray:

@@ -8,9 +8,9 @@ from klueflow.statistics.analysis import Analysis, Facet
 from klueflow.statistics.tally import (
     Arrays,
     Tally,
-    class_counts,
     f1_of_classes,
     mean_of_defined,
+    sparse_class_counts,
 )
 from klueflow.tasks.ner.metrics import OFFICIAL_PADDING, without_spaces
 from klueflow.tasks.ner.spec import entities
@@ -47,8 +47,8 @@ class NerAnalysis(Analysis):
             return zip(next(sides), next(sides), strict=True)
 
         counts = {
-            "entities": class_counts(map(entity_pairs, rows, lines)),
-            "tags": class_counts(map(tag_pairs, rows, lines), self.scorer.labels),
+            "entities": sparse_class_counts(map(entity_pairs, rows, lines)),
+            "tags": sparse_class_counts(map(tag_pairs, rows, lines), self.scorer.labels),
         }
         return Tally(counts, finish)
 
