@@ -83,14 +83,20 @@ def test_intervals_cover_and_equal_systems_are_seldom_called_different():
         assert 91 <= result["covered"] <= 99 and 1 <= result["called_different"] <= 9, result
 
 
+def test_pairing_finds_more_losses_where_revisions_share_their_seeds_luck():
+    output = call(ROOT, "python", "benchmarks/coverage_study.py", "24", "--revisions", "--json")
+    results = json.loads(output)
+    assert np.mean([result["false_alarms"] for result in results]) <= 9
+    assert [r["power"] > r["power_unpaired"] for r in results if r["shared"]] == [True, True]
+
+
 def test_two_changed_rows_are_no_evidence():
     rows = rows_of("ynat", "dev")
     gold = [{"id": row["id"], "prediction": row["label"]} for row in rows]
     two_wrong = [line | {"prediction": "정치"} for line in gold[:2]] + gold[2:]
     a, b = estimate([system_of("ynat", rows, gold), system_of("ynat", rows, two_wrong)])
     test = (b["macro_f1"] - a["macro_f1"]).test()
-    # Twice the chance that a resample has neither row.
-    assert test["p_value"] == pytest.approx(2 * (33 / 35) ** 35, abs=0.02) and test["ci_high"] == 0
+    assert test["p_value"] == stats.binomtest(0, 2).pvalue and test["ci_high"] == 0
 
 
 def test_holm():
@@ -132,7 +138,7 @@ def test_compare_files(capsys, tmp_path):
     assert [better["ci_low"], better["ci_high"]] == pytest.approx([5.73, 14.27], abs=0.3)
     close = compared("a", "c")[1]["metrics"]["accuracy"]
     assert close["verdict"] == "indistinguishable"
-    assert close["p_value"] == pytest.approx(stats.binomtest(12, 22).pvalue, abs=0.1)
+    assert close["p_value"] == pytest.approx(stats.binomtest(12, 22).pvalue, abs=0.03)
     assert [
         compared("a", "a")[1]["metrics"]["accuracy"][key]
         for key in ("ci_low", "ci_high", "p_value")

@@ -1,19 +1,38 @@
 """Whether two systems differ by more than chance. Every difference is B minus A."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from klueflow.errors import InputError, KlueflowError
 from klueflow.files import Record
 from klueflow.statistics.bootstrap import paired_test
+from klueflow.statistics.randomisation import lowest_p
 from klueflow.statistics.systems import MIN_UNITS, System, estimate
 from klueflow.validation.reading import PLAIN, ReadOptions
-from klueflow.verdicts import judged
+from klueflow.verdicts import ALPHA, judged
 
 ONE_SEED = "One seed on a side: its seed variance is unmeasured, and not in the interval."
+PAIRED_SEEDS = "Both sides are one model with the same seeds, so each seed is compared with itself."
+
+
+def _cautions(table: list[Record]) -> Iterator[str]:
+    """Why a difference that looks clear is called indistinguishable."""
+    for test in (test for test in table if test["difference"] and test["p_value"] is not None):
+        if (count := test["differing_units"]) and lowest_p(count) >= ALPHA:
+            yield (
+                f"{test['metric']}: the sides differ on only {count} of the independent examples, "
+                f"so p cannot be under {lowest_p(count):g}."
+            )
+        elif test["p_value"] < ALPHA <= test["p_holm"]:
+            yield (
+                f"{test['metric']}: the interval leaves out 0, "
+                "but it is not corrected for the other metrics, as the verdict is."
+            )
 
 
 def _reply(task: str, tests: dict[str, Record], n: int, notes: list[str]) -> Record:
     table = judged([{"metric": name, "task": task} | test for name, test in tests.items()])
+    notes = [*notes, *_cautions(table)]
     return {"metrics": {test.pop("metric"): test for test in table}, "n": n, "notes": notes}
 
 
@@ -70,6 +89,7 @@ def compare_runs(
         notes += [f"{name}: {mark}" for mark in Freshness(snapshot).marks(pair)]
         notes += [ONE_SEED] if len(snapshot.seeds) == 1 and snapshot.fine_tuned(pair) else []
     paired = Paired(sides[0], sides[1], eval_set)
+    notes += [PAIRED_SEEDS] if paired.paired_seeds else []
     if not paired.whole:
         sizes = " and ".join(str(len(system.rows)) for system in paired.originals)
         difference = f"The gold data differs: of {sizes} rows, {len(paired.ids)} are the same."

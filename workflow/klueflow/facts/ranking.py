@@ -1,8 +1,9 @@
 """Ranks extractors under each policy. Those that chance cannot tell apart share a rank."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from itertools import combinations
+
+import numpy as np
 
 from klueflow.facts.metrics import f_beta, named
 from klueflow.facts.policies import Policy
@@ -17,15 +18,15 @@ def rank(systems: Mapping[str, System], policies: Mapping[str, Policy]) -> list[
     """The systems have the same notes, in one order."""
 
     def with_policies(tally: Tally) -> Tally:
-        def finish(totals: Arrays) -> Arrays:
-            count = named(totals)
+        def finish(count: Arrays) -> Arrays:
             invented = 100 * count["invented"] / count["notes"]
-            return tally.finish(totals) | {
+            return tally.finish({"counts": np.column_stack(list(count.values()))}) | {
                 name: f_beta(count, policy.beta) - policy.invented_penalty * invented
                 for name, policy in policies.items()
             }
 
-        return replace(tally, finish=finish)
+        # With a name for each count, no pair of systems has to be counted again.
+        return Tally(named(dict(tally.counts)), finish)
 
     units = next(iter(systems.values())).units
     tallies = [list(map(with_policies, system.tallies)) for system in systems.values()]

@@ -1,5 +1,7 @@
 """Paired tests between two recorded results, of any models and revisions."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from klueflow.errors import KlueflowError
@@ -32,6 +34,16 @@ class Paired:
             )
         in_order = all([row["id"] for row in system.rows] == self.ids for system in self.originals)
         self.systems = self.originals if in_order else [s.on_rows(self.ids) for s in self.originals]
+        seeds = [_training_seeds(*side) for side in self.sides]
+        # Decided without a look at the scores, so it is valid even if a seed shares nothing.
+        # Between other models it would only cost power.
+        self.paired_seeds = (
+            a[1] == b[1] and len(seeds[0]) > 1 and sorted(seeds[0]) == sorted(seeds[1])
+        )
+        if self.paired_seeds and seeds[0] != seeds[1]:
+            first, second = self.systems
+            reordered = [second.seeds[seeds[1].index(seed)] for seed in seeds[0]]
+            self.systems = [first, replace(second, seeds=reordered)]
 
     def _scope(self) -> Record:
         return {"n": len(self.ids), "rows": "all" if self.whole else "common"}
@@ -45,7 +57,7 @@ class Paired:
         sides = zip(self.originals, self.sides, strict=True)
         trusted = [system.reproduced_metrics(self._recorded(*side)) for system, side in sides]
         return {
-            name: paired_test(a[name], b[name]) | self._scope()
+            name: paired_test(a[name], b[name], self.paired_seeds) | self._scope()
             for name in a
             if all(name in names for names in trusted)
         }
@@ -61,10 +73,14 @@ class Paired:
         a, b = estimate_slice(self.systems, name, np.array(rows))
         return {
             "metric": first.slice_metric(name),
-            **paired_test(a, b),
+            **paired_test(a, b, self.paired_seeds),
             **self._scope(),
             "n": len(rows),
         }
+
+
+def _training_seeds(contents: Contents, pair: Run) -> list[int]:
+    return [run.seed for run in contents.snapshot.runs(pair) if run.seed is not None]
 
 
 def _signature(contents: Contents, pair: Run) -> str | None:

@@ -22,4 +22,9 @@ def comparison_rows(plan: Record, metrics: Path) -> list[Record]:
         for test in read_document(metrics / f"statistics/{name}.json")["comparisons"]
         if test["metric"] == metric
     ]
-    return [row | {key: decimal(row[key]) for key in NUMBERS} for row in judged(tests)]
+    return [row | {key: _written(key, row[key]) for key in NUMBERS} for row in judged(tests)]
+
+
+def _written(key: str, value: float | None) -> str:
+    """With four decimals, a small p-value would read as 0, or as less than its floor."""
+    return f"{value:.6f}" if key in ("p_value", "p_holm") and value is not None else decimal(value)

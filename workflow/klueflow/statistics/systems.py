@@ -10,7 +10,7 @@ from klueflow.files import Record, read_stored_lines
 from klueflow.statistics.analysis import load_analysis
 from klueflow.statistics.bootstrap import RESAMPLES, Estimate, bootstrap
 from klueflow.statistics.slices import slices_of
-from klueflow.statistics.tally import Tally, means
+from klueflow.statistics.tally import Source, Tally, means
 from klueflow.tasks.spec import load_spec
 
 SLICE_RESAMPLES = 2000
@@ -39,7 +39,7 @@ class System:
 
     @cached_property
     def tallies(self) -> list[Tally]:
-        return [self.analysis.tally(self.rows, lines) for lines in self.lines]
+        return [Source(self.analysis.tally, self.rows, lines).tally() for lines in self.lines]
 
     @cached_property
     def right(self) -> np.ndarray:

@@ -1,13 +1,45 @@
 """Metrics as functions of per-row counts, so that thousands of resamples are one matrix product."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from klueflow.files import Record
+
 Arrays = dict[str, np.ndarray]
+Rescale = Callable[[list[Record]], list[Record]]
+# Weights in memory at once.
+CHUNK_CELLS = 2_000_000
+# Less than this is a rounding error.
+TINY = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """What a tally is counted from, so that two runs' predictions can be counted together."""
+
+    count: Callable[[list[Record], list[Record]], "Tally"]
+    rows: list[Record]
+    lines: list[Record]
+    _joined: dict[Hashable, "Tally"] = field(default_factory=dict, init=False, repr=False)
+
+    def tally(self) -> "Tally":
+        return replace(self.count(self.rows, self.lines), source=self)
+
+    def of_rows(self, rows: np.ndarray) -> "Source":
+        return Source(self.count, [self.rows[i] for i in rows], [self.lines[i] for i in rows])
+
+    def joined(self, other: "Source", rescale: Rescale | None = None) -> "Tally":
+        """Its rows and then the other's. Kept, since each metric asks for it."""
+        if (other, rescale) not in self._joined:
+            own, theirs = (rescale(s.lines) if rescale else s.lines for s in (self, other))
+            both = Source(self.count, self.rows + other.rows, own + theirs)
+            self._joined[other, rescale] = both.tally()
+        return self._joined[other, rescale]
 
 
 @dataclass(frozen=True)
@@ -18,6 +50,9 @@ class Tally:
     finish: Callable[[Arrays], Arrays]
     # Metrics that need the weights themselves.
     ranked: Mapping[str, Callable[[np.ndarray], np.ndarray]] = field(default_factory=dict)
+    # Metrics that ignore the scale of the predictions, and how to put lines on a standard one.
+    rescaled: Mapping[str, Rescale] = field(default_factory=dict)
+    source: Source | None = None
 
     def metrics(self, weights: np.ndarray) -> Arrays:
         """`weights` says how often each resample (a row) drew each example. Undefined is NaN."""
@@ -26,12 +61,18 @@ class Tally:
             return self.finish(totals) | {name: of(weights) for name, of in self.ranked.items()}
 
     def point(self) -> dict[str, float]:
+        return dict(self._point)
+
+    @cached_property
+    def _point(self) -> dict[str, float]:
         size = next(iter(self.counts.values())).shape[0]
         return {name: float(value[0]) for name, value in self.metrics(np.ones((1, size))).items()}
 
     def of_rows(self, rows: np.ndarray) -> "Tally":
         """Without the ranked metrics."""
-        return Tally({name: counts[rows] for name, counts in self.counts.items()}, self.finish)
+        counts = {name: counts[rows] for name, counts in self.counts.items()}
+        source = self.source.of_rows(rows) if self.source else None
+        return replace(self, counts=counts, ranked={}, source=source)
 
 
 def columns(**values: Iterable[Any]) -> Arrays:

@@ -38,6 +38,17 @@ class PrecisionRecall:
         return 50 * mean_of_defined(np.array(areas).T)
 
 
+def as_ranks(lines: list[Record]) -> list[Record]:
+    """Each probability becomes the number of rows that are less sure of that class."""
+    labels = list(lines[0]["probabilities"])
+    by_class = np.array([[line["probabilities"][name] for line in lines] for name in labels], float)
+    ranks = np.array([np.searchsorted(np.sort(own), own) for own in by_class]).T.tolist()
+    return [
+        line | {"probabilities": dict(zip(labels, own, strict=True))}
+        for line, own in zip(lines, ranks, strict=True)
+    ]
+
+
 class ReAnalysis(Analysis):
     text_columns = ("sentence",)
 
@@ -51,7 +62,7 @@ class ReAnalysis(Analysis):
         both = combined(micro, silence(100 * ~answered, answered & ~related))
         confidences = np.array([[line["probabilities"][name] for name in labels] for line in lines])
         auprc = PrecisionRecall(gold[:, None] == np.array(labels), confidences.astype(float))
-        return Tally(both.counts, both.finish, {"auprc": auprc})
+        return Tally(both.counts, both.finish, {"auprc": auprc}, {"auprc": as_ranks})
 
     def marks(self, row: Record) -> list[list[Any]]:
         entities = {role: row[f"{role}_entity"] for role in ("subject", "object")}

@@ -22,6 +22,11 @@ def finish(totals: Arrays) -> Arrays:
     }
 
 
+def standardised(lines: list[Record]) -> list[Record]:
+    values = np.array([line["prediction"] for line in lines], float)
+    return [{"prediction": value} for value in (values - values.mean()) / values.std()]
+
+
 class StsAnalysis(Analysis):
     text_columns = ("sentence1", "sentence2")
 
@@ -32,7 +37,8 @@ class StsAnalysis(Analysis):
         x, y = sides - sides.mean(1, keepdims=True)
         pairs = ([tuple(pair)] for pair in (sides.T >= PARAPHRASE_FROM).tolist())
         moments = np.array([np.ones_like(x), x, y, x * x, y * y, x * y]).T
-        return Tally({"moments": moments, "paraphrases": class_counts(pairs, [True])}, finish)
+        counts = {"moments": moments, "paraphrases": class_counts(pairs, [True])}
+        return Tally(counts, finish, rescaled={"pearsonr": standardised})
 
     def facets(self, row: Record) -> list[Facet]:
         return [("label", band(row["label"]))]

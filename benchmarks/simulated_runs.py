@@ -1,0 +1,101 @@
+"""Made-up evaluation sets and training runs, whose true score is known.
+
+A run does well on a row by the sum of the unit's ease, the row's own, the seed's skill and the
+seed's luck on that row.
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from scipy.special import ndtr
+
+from klueflow.statistics.analysis import load_analysis
+from klueflow.statistics.tally import Source, Tally, means
+
+UNITS = 300
+MEAN_EASE, UNIT_SD, ROW_SD, LUCK_SD = 0.7, 0.6, 0.6, 0.5
+TOTAL_SD = float(np.linalg.norm([UNIT_SD, ROW_SD, LUCK_SD]))
+
+
+class SimulatedSet(ABC):
+    rows_per_unit = 1
+
+    def __init__(self, generator: np.random.Generator) -> None:
+        self.units = np.repeat(np.arange(UNITS), self.rows_per_unit)
+        of_units = generator.normal(MEAN_EASE, UNIT_SD, UNITS)
+        self.ease = generator.normal(of_units[self.units], ROW_SD)
+
+    @abstractmethod
+    def run(self, skill: float, luck: np.ndarray) -> Tally: ...
+
+    @staticmethod
+    @abstractmethod
+    def score_on_endless_rows(skill: float) -> float: ...
+
+    @classmethod
+    def truth(cls, skill_sd: float) -> float:
+        """The mean over all seeds."""
+        points, weights = np.polynomial.hermite_e.hermegauss(21)
+        scores = [cls.score_on_endless_rows(skill_sd * point) for point in points]
+        return float(np.average(scores, weights=weights))
+
+
+class Premises(SimulatedSet):
+    rows_per_unit = 3
+
+    def run(self, skill: float, luck: np.ndarray) -> Tally:
+        return means(accuracy=100.0 * (self.ease + skill + luck > 0))
+
+    @staticmethod
+    def score_on_endless_rows(skill: float) -> float:
+        return float(100 * ndtr((MEAN_EASE + skill) / TOTAL_SD))
+
+
+class Topics(SimulatedSet):
+    SHARES = np.array([0.4, 0.2, 0.15, 0.1, 0.07, 0.05, 0.03])
+    ANALYSIS = load_analysis("ynat")
+
+    def __init__(self, generator: np.random.Generator) -> None:
+        super().__init__(generator)
+        classes = len(self.SHARES)
+        self.gold = generator.choice(classes, UNITS, p=self.SHARES)
+        self.mistaken_for = (self.gold + generator.integers(1, classes, UNITS)) % classes
+        self.rows = [{"label": label} for label in self.gold.tolist()]
+
+    def run(self, skill: float, luck: np.ndarray) -> Tally:
+        answers = np.where(self.ease + skill + luck > 0, self.gold, self.mistaken_for)
+        lines = [{"prediction": answer} for answer in answers.tolist()]
+        return Source(self.ANALYSIS.tally, self.rows, lines).tally()
+
+    @staticmethod
+    def score_on_endless_rows(skill: float) -> float:
+        right, gold = Premises.score_on_endless_rows(skill) / 100, Topics.SHARES
+        predicted = gold * right + (1 - gold) * (1 - right) / (len(gold) - 1)
+        return float(np.mean(200 * gold * right / (gold + predicted)))
+
+
+class Similarities(SimulatedSet):
+    HIGHEST = 5
+    ANALYSIS = load_analysis("sts")
+
+    def __init__(self, generator: np.random.Generator) -> None:
+        super().__init__(generator)
+        self.gold = generator.uniform(0, self.HIGHEST, UNITS)
+        self.rows = [{"label": label} for label in self.gold.tolist()]
+
+    def run(self, skill: float, luck: np.ndarray) -> Tally:
+        answers = self.gold + (self.ease - MEAN_EASE + luck) * np.exp(-skill)
+        lines = [{"prediction": answer} for answer in answers.tolist()]
+        return Source(self.ANALYSIS.tally, self.rows, lines).tally()
+
+    @staticmethod
+    def score_on_endless_rows(skill: float) -> float:
+        signal, noise = Similarities.HIGHEST**2 / 12, (TOTAL_SD * np.exp(-skill)) ** 2
+        return float(100 * np.sqrt(signal / (signal + noise)))
+
+
+SETS: dict[str, type[SimulatedSet]] = {
+    "accuracy": Premises,
+    "macro_f1": Topics,
+    "pearsonr": Similarities,
+}
