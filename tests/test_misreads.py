@@ -3,6 +3,7 @@
 import json
 import zipfile
 
+import numpy as np
 import pytest
 from openpyxl import Workbook
 from scipy.stats import pearsonr
@@ -14,6 +15,7 @@ from klueflow.errors import InputError
 from klueflow.files import write_json_lines
 from klueflow.names import LabelSpelling
 from klueflow.scoring.predictions import score_predictions
+from klueflow.statistics.analysis import load_analysis
 from klueflow.validation.reading import ReadOptions
 from klueflow.validation.schema import check_file
 from support import cli_json
@@ -226,6 +228,18 @@ def test_a_correlation_does_not_depend_on_the_scale(capsys, tmp_path, factor):
     found = score(capsys, tmp_path, "sts", SIMILARITIES, [factor * value for value in GUESSES])
     assert found["metrics"]["pearsonr"] == pytest.approx(100 * pearsonr(SIMILARITIES, GUESSES)[0])
     assert bool(found["notes"]) == (factor > 1)
+
+
+@pytest.mark.parametrize(
+    "guesses",
+    [[1e-200 * value for value in GUESSES], [1e100, *GUESSES[1:]], [1e12, *GUESSES[1:]]],
+    ids=["tiny", "one 1e100", "one 1e12"],
+)
+def test_resamples_of_extreme_predictions_keep_their_digits(guesses):
+    rows, lines = [{"label": x} for x in SIMILARITIES], [{"prediction": y} for y in guesses]
+    without_the_first = np.array([[0.0, 1, 1, 1, 1, 1]])
+    found = load_analysis("sts").tally(rows, lines).metrics(without_the_first)["pearsonr"]
+    assert found == pytest.approx([100 * pearsonr(SIMILARITIES[1:], GUESSES[1:])[0]])
 
 
 def test_one_huge_prediction_is_scored_and_named(capsys, tmp_path):

@@ -59,7 +59,7 @@ def setting(path, value):
         ("tasks/ynat/data/eval_sets/dev/spacing_errors", 0.1, "not train or dev"),
         ("tasks/ynat/data/train", {"source": "a.csv", "encoding": "ansi9"}, "text encoding"),
         ("tasks/ynat/data/train/source", "a.csv", "klueflow import a.csv"),
-        ("tasks/ynat/data/labels", ["a", "A"], "listed twice"),
+        ("tasks/ynat/data/labels", ["a", "a"], "listed twice"),
         ("tasks/mrc/data/labels", ["a"], "no label set"),
         ("corpora/web", {"source": "x", "pretraining_of": ["c"]}, "'c' is not under models"),
         ("data/source", "githib", "'githib' is not sample, github, hub"),

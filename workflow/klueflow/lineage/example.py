@@ -113,7 +113,7 @@ def _view(side: Contents, pair: Run, split: str, name: str, notes: list[str]) ->
     def attempt(look: Callable[[], Any]) -> Any:
         try:
             return look()
-        except UnavailableError as error:
+        except (UnavailableError, InputError) as error:
             notes.append(f"Not shown: {error}")
             return UNAVAILABLE
 

@@ -11,7 +11,6 @@ from pydantic import BaseModel, ValidationError
 from klueflow.errors import InputError
 from klueflow.files import Record
 from klueflow.generated import GENERATED_TASKS
-from klueflow.names import folded
 from klueflow.settings import generated_schema, schema
 from klueflow.settings.generated_checks import generated_problems
 from klueflow.settings.schema import (
@@ -143,11 +142,10 @@ def _task_data_problems(task: str, data: TaskData) -> Iterator[str]:
     yield from _eval_set_problems(data, key)
     if not data.labels or task not in task_names():
         return
-    official, own = ({*map(folded, labels)} for labels in (load_spec(task).labels, data.labels))
-    if not official:
+    if not load_spec(task).labels:
         yield f"{key}.labels: {task} has no label set that could be replaced"
-    elif len(own) < len(data.labels):
-        yield f"{key}.labels: a label is listed twice, perhaps in another letter case"
+    elif len(set(data.labels)) < len(data.labels):
+        yield f"{key}.labels: a label is listed twice"
 
 
 def _task_problems(task: str, layer: Record, key: str) -> Iterator[str]:

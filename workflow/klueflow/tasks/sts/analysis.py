@@ -3,7 +3,7 @@ import numpy as np
 from klueflow.files import Record
 from klueflow.statistics.analysis import Analysis, Facet
 from klueflow.statistics.tally import Arrays, Tally, class_counts, f1_of_classes
-from klueflow.tasks.sts.metrics import PARAPHRASE_FROM
+from klueflow.tasks.sts.metrics import PARAPHRASE_FROM, rescaled
 
 
 def band(similarity: float) -> str:
@@ -23,7 +23,7 @@ def finish(totals: Arrays) -> Arrays:
 
 
 def standardised(lines: list[Record]) -> list[Record]:
-    values = np.array([line["prediction"] for line in lines], float)
+    values = np.array(rescaled([line["prediction"] for line in lines]))
     return [{"prediction": value} for value in (values - values.mean()) / values.std()]
 
 
@@ -34,7 +34,8 @@ class StsAnalysis(Analysis):
         sides = np.array(
             [[r["label"] for r in rows], [line["prediction"] for line in lines]], float
         )
-        x, y = sides - sides.mean(1, keepdims=True)
+        # One huge value would pull a mean so far off that resamples without it lose their digits.
+        x, y = (side - np.median(side) for side in np.array([*map(rescaled, sides.tolist())]))
         pairs = ([tuple(pair)] for pair in (sides.T >= PARAPHRASE_FROM).tolist())
         moments = np.array([np.ones_like(x), x, y, x * x, y * y, x * y]).T
         counts = {"moments": moments, "paraphrases": class_counts(pairs, [True])}
