@@ -60,8 +60,9 @@ def current_summary() -> list[dict[str, str]]:
     freshness = Freshness(resolve())
     if reasons := freshness.against_summary():
         refuse_bad_input(reasons)
+        first_causes = sorted(freshness.stale, key=lambda n: freshness.stale[n][0].kind.value)
         raise KlueflowError(
-            f"there is no up-to-date summary. Stale: {name_some(list(freshness.stale), 5)}. "
+            f"there is no up-to-date summary. Stale: {name_some(first_causes, 5)}. "
             f"Why: {in_brief(reasons)}{advice(reasons)}"
         )
     return read_summary(SUMMARY_FILE)

@@ -22,7 +22,10 @@ def comparison_rows(plan: Record, metrics: Path) -> list[Record]:
         for test in read_document(metrics / f"statistics/{name}.json")["comparisons"]
         if test["metric"] == metric
     ]
-    return [row | {key: _written(key, row[key]) for key in NUMBERS} for row in judged(tests)]
+    return [
+        {key: _written(key, row[key]) if key in NUMBERS else row[key] for key in COLUMNS}
+        for row in judged(tests)
+    ]
 
 
 def _written(key: str, value: float | None) -> str:
