@@ -24,7 +24,7 @@ from klueflow.lineage.local_files import LocalFiles
 from klueflow.lineage.reasons import Kind, Reason, changed_settings, stale_mark
 from klueflow.lineage.revisions import on_disk
 from klueflow.lineage.snapshot import CODE_ROOT, Run, Snapshot
-from klueflow.lineage.trees import SETTINGS, DiskTree
+from klueflow.lineage.trees import IN_GIT, SETTINGS, DiskTree
 
 
 class Freshness:
@@ -59,7 +59,12 @@ class Freshness:
         # A run is logged before DVC has recorded its summary.
         names = [f"statistics@{pair.task}", *[SUMMARY_STAGE] * (self.snapshot.kind != "run")]
         reasons = (r for n in names if n in self.declared.stages for r in self.own_reasons(n))
-        return [r for r in reasons if r.kind is Kind.OUTPUT or r.path.startswith(CODE_ROOT)]
+        return [
+            reason
+            for reason in reasons
+            if reason.path.startswith(CODE_ROOT)
+            or (reason.kind is Kind.OUTPUT and reason.path.startswith(IN_GIT))
+        ]
 
     def against_summary(self) -> list[Reason]:
         """Why the results as a whole do not stand."""
