@@ -13,6 +13,7 @@ class ChatServer(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         # A fault is a status, "slow" or "garbage", by the number of the request.
         self.faults, self.answer = {}, lambda prompt: "[]"
+        self.headers = []
         self.requests, self.active, self.most_active, self.lock = [], 0, 0, Lock()
 
 
@@ -23,6 +24,7 @@ class Handler(BaseHTTPRequestHandler):
         with server.lock:
             fault = server.faults.get(len(server.requests))
             server.requests.append(body | {"key": self.headers["Authorization"]})
+            server.headers.append(str(self.headers))
             server.active += 1
             server.most_active = max(server.most_active, server.active)
         time.sleep(3 if fault == "slow" else 0.01)
@@ -34,6 +36,7 @@ class Handler(BaseHTTPRequestHandler):
         with suppress(OSError):
             self.send_response(fault if isinstance(fault, int) else 200)
             self.send_header("Content-Length", str(len(text)))
+            self.send_header("Location", f"{server.url}/elsewhere")
             self.end_headers()
             self.wfile.write(text)
 

@@ -73,6 +73,21 @@ def test_a_final_failure_fails_and_the_next_run_carries_on(
     assert KEY not in stored.read_text("utf-8") and len(read_stored_lines(stored)) == 30
 
 
+def test_what_is_set_for_openai_reaches_no_other_server(server, extract, monkeypatch):
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", KEY)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", f"X-Token: {KEY}")
+    extract()
+    assert len(server.headers) == 30 and KEY not in str(server.headers)
+
+
+@pytest.mark.parametrize(("fault", "cause"), [(307, "answered 307"), ("garbage", "not a chat")])
+def test_a_redirect_or_another_page_is_no_reply(server, extract, fault, cause):
+    server.faults = {0: fault}
+    assert cause in extract("--concurrency", 1, "--retries", 0, status=1)["error"]
+    assert len(server.requests) == 1
+
+
 def test_a_journal_of_other_settings_is_not_used(server, extract):
     server.faults = {7: 400}
     extract("--concurrency", 1, status=1)

@@ -1,6 +1,7 @@
 """A model behind an OpenAI-compatible chat endpoint."""
 
 import os
+import threading
 import time
 from dataclasses import asdict, dataclass
 from typing import Any
@@ -11,7 +12,12 @@ from klueflow.facts.prompts import Decoding
 from klueflow.facts.triples import whole_text
 from klueflow.files import Record
 
-LONGEST_WAIT = 60
+ENDPOINT = "/chat/completions"
+SENT_HEADERS = {
+    *("host", "accept", "accept-encoding", "content-length", "content-type", "user-agent"),
+    # The client reads this one back.
+    "x-stainless-raw-response",
+}
 SHOWN_CHARACTERS = 300
 
 
@@ -47,19 +53,15 @@ def check_url(url: str) -> None:
         raise InputError("the server's address is stored, so it takes no password, ? or #")
 
 
-class _PassingError(KlueflowError):
-    def __init__(self, message: str, retry_after: str = "") -> None:
-        super().__init__(message)
-        self.wait = int(retry_after) if retry_after.isdecimal() else 0
-
-
 class ServedModel:
     def __init__(
         self, url: str, model: str, digest: str | None, decoding: Decoding, connection: Connection
     ) -> None:
+        import openai
+
         check_url(url)
-        self.url = url.rstrip("/").removesuffix("/chat/completions") + "/chat/completions"
-        self.request = {"model": model, **asdict(decoding)}
+        base = url.rstrip("/").removesuffix(ENDPOINT)
+        self.url, self.request = base + ENDPOINT, {"model": model, **asdict(decoding)}
         self.identity = {"url": self.url, "digest": digest, **self.request}
         self.pinned = "declared" if digest else "no"
         self.connection, self.concurrency = connection, connection.concurrency
@@ -67,54 +69,60 @@ class ServedModel:
         self._key = os.environ.get(name, "").strip() if name else ""
         if name and not (self._key and self._key.isascii() and self._key.isprintable()):
             raise InputError(f"the environment variable {name} holds no API key")
+        self._client = openai.OpenAI(
+            base_url=base,
+            # It insists on a key. `_prepare` decides what is sent.
+            api_key="none",
+            timeout=connection.timeout,
+            max_retries=connection.retries,
+            http_client=openai.DefaultHttpxClient(
+                follow_redirects=False,
+                event_hooks={"request": [self._prepare], "response": [self._require_completion]},
+            ),
+        )
+        self._latest_try = threading.local()
+
+    def _prepare(self, request: Any) -> None:
+        """The client makes headers of OPENAI_* variables, which are meant for another server."""
+        for name in {*request.headers} - SENT_HEADERS:
+            del request.headers[name]
+        if self._key:
+            request.headers["Authorization"] = f"Bearer {self._key}"
+        self._latest_try.began = time.perf_counter()
+
+    def _require_completion(self, response: Any) -> None:
+        """A proxy's error page can come with status 200. The client retries this error."""
+        import httpx2
+
+        if response.is_success:
+            response.read()
+            try:
+                self._read(response.json())
+            except (ValueError, LookupError, TypeError, AttributeError):
+                problem = f"{self._quoted(response)}, which is not a chat completion"
+                raise httpx2.DecodingError(problem) from None
 
     def reply(self, prompt: str) -> Record:
-        from tenacity import Retrying, retry_if_exception_type, stop_after_attempt
+        import openai
 
-        def wait(state: Any) -> float:
-            backoff = 0.5 * 2 ** min(state.attempt_number - 1, 10)
-            return float(min(max(backoff, state.outcome.exception().wait), LONGEST_WAIT))
-
-        tries = self.connection.retries + 1
-        retrying = Retrying(
-            stop=stop_after_attempt(tries),
-            wait=wait,
-            retry=retry_if_exception_type(_PassingError),
-            reraise=True,
-        )
+        messages: Any = [{"role": "user", "content": prompt}]
+        create = self._client.chat.completions.with_raw_response.create
         try:
-            return retrying(self._post, prompt)
-        except _PassingError as error:
-            raise KlueflowError(f"{error} (try {tries} of {tries})") from None
+            response = create(messages=messages, **self.request).http_response
+        except openai.APITimeoutError:
+            problem = f"{self.url} was silent for {self.connection.timeout:g} s"
+        except openai.APIConnectionError as error:
+            problem = f"no reply from {self.url}: {self._without_key(str(error.__cause__))}"
+        except openai.APIStatusError as error:
+            problem = self._quoted(error.response)
+        else:
+            seconds = time.perf_counter() - self._latest_try.began
+            return self._read(response.json()) | {"seconds": seconds}
+        raise KlueflowError(problem)
 
-    def _post(self, prompt: str) -> Record:
-        import requests
-
-        start = time.perf_counter()
-        try:
-            response = requests.post(
-                self.url,
-                json=self.request | {"messages": [{"role": "user", "content": prompt}]},
-                headers={"Authorization": f"Bearer {self._key}"} if self._key else {},
-                timeout=self.connection.timeout,
-                allow_redirects=False,
-            )
-        except requests.Timeout:
-            raise _PassingError(
-                f"{self.url} was silent for {self.connection.timeout:g} s"
-            ) from None
-        except requests.RequestException as error:
-            raise _PassingError(f"no reply from {self.url} ({type(error).__name__})") from None
-        body = self._without_key(response.content.decode(errors="replace"))
-        problem = f"{self.url} answered {response.status_code}: {body[:SHOWN_CHARACTERS]!r}"
-        if response.status_code in (408, 429) or response.status_code >= 500:
-            raise _PassingError(problem, response.headers.get("Retry-After", ""))
-        if response.status_code != 200:
-            raise KlueflowError(problem)
-        try:
-            return self._read(response.json()) | {"seconds": time.perf_counter() - start}
-        except (ValueError, LookupError, TypeError, AttributeError):
-            raise _PassingError(f"{problem}, which is not a chat completion") from None
+    def _quoted(self, response: Any) -> str:
+        body = self._without_key(response.text)[:SHOWN_CHARACTERS]
+        return f"{self.url} answered {response.status_code}: {body!r}"
 
     def _read(self, completion: Record) -> Record:
         message = (choice := completion["choices"][0])["message"]
