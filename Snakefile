@@ -1,4 +1,4 @@
-# dvc.yaml says what depends on what. These rules add only logs and resources.
+# dvc.yaml declares every stage. Each of its entries becomes a rule of the same name here.
 import sys
 
 sys.path.insert(0, f"{workflow.basedir}/workflow")
@@ -23,10 +23,17 @@ rule all:
         "results/report.html",
 
 
-include: "workflow/rules/data.smk"
-include: "workflow/rules/models.smk"
-include: "workflow/rules/generated.smk"
-include: "workflow/rules/scores.smk"
+for family in stages.families:
+
+    rule:
+        name: family.name
+        input: stages.inputs(family.name)
+        output: stages.outputs(family.name)
+        params: stage=stages.stage_name
+        log: family.log
+        resources: **stages.resources(family.name)
+        priority: int("costly" not in family.traits)
+        shell: JOB
 
 
 onstart:

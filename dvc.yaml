@@ -1,5 +1,10 @@
-# The only statement of what depends on what: the Snakemake rules read it too.
+# The one place where a stage is declared: Snakemake's rules are made from it.
 # A stage lists the code that it runs and no more. An output with no suffix is a folder.
+# A stage whose settings have `threads` runs a model, and gets a GPU if there is one.
+# Under `meta`:
+#   costly    Snakemake starts every other job first, so that bad data is reported early.
+#   nameless  No output holds a name or a path, so a renamed model can restore them.
+#   shown     People read its outputs as results, so they are removed once they are stale.
 vars:
   # What params.yaml may leave out.
   - {tasks: {}, models: {}, bertscore: {}, facts: {notes: {}, systems: {}, re_models: {}}}
@@ -119,6 +124,7 @@ stages:
 
   quality:
     matrix: *per_task
+    meta: [shown]
     cmd: >-
       python3 workflow/run.py quality task=${item.task}
       settings=results/settings/quality/${item.task}.json
@@ -151,6 +157,7 @@ stages:
 
   tokenizer:
     matrix: &per_model {model: "${models}"}
+    meta: [nameless]
     cmd: >-
       python3 workflow/run.py tokenizer
       settings=results/settings/tokenizer/${item.model}.json
@@ -173,6 +180,7 @@ stages:
 
   checkpoint:
     matrix: *per_model
+    meta: [nameless]
     cmd: >-
       python3 workflow/run.py checkpoint
       settings=results/settings/checkpoint/${item.model}.json
@@ -196,6 +204,7 @@ stages:
 
   align:
     matrix: &per_pair {task: "${tasks}", model: "${models}"}
+    meta: [nameless]
     cmd: >-
       python3 workflow/run.py align task=${item.task}
       settings=results/settings/align/${item.task}/${item.model}.json
@@ -227,6 +236,7 @@ stages:
 
   align_eval:
     matrix: *per_pair
+    meta: [nameless]
     cmd: >-
       python3 workflow/run.py align_eval task=${item.task}
       settings=results/settings/align_eval/${item.task}/${item.model}.json
@@ -258,6 +268,7 @@ stages:
 
   alignment_report:
     matrix: *per_pair
+    meta: [shown]
     cmd: >-
       python3 workflow/run.py alignment_report task=${item.task}
       train=results/manifests/align/${item.task}/${item.model}.json
@@ -284,6 +295,7 @@ stages:
 
   finetune:
     matrix: &per_run {task: "${tasks}", model: "${models}", seed: "${seeds}"}
+    meta: [costly, nameless]
     cmd: >-
       python3 workflow/run.py finetune task=${item.task} seed=${item.seed}
       settings=results/settings/finetune/${item.task}/${item.model}.json
@@ -316,6 +328,7 @@ stages:
 
   predict:
     matrix: *per_run
+    meta: [nameless]
     cmd: >-
       python3 workflow/run.py predict task=${item.task}
       settings=results/settings/predict/${item.task}/${item.model}.json
@@ -352,6 +365,7 @@ stages:
 
   score:
     matrix: *per_run
+    meta: [shown]
     cmd: >-
       python3 workflow/run.py score task=${item.task}
       settings=results/settings/score/${item.task}/${item.model}.json
@@ -379,6 +393,7 @@ stages:
 
   statistics:
     matrix: *per_task
+    meta: [shown]
     cmd: >-
       python3 workflow/run.py statistics task=${item.task}
       settings=results/settings/statistics/${item.task}.json
@@ -417,6 +432,7 @@ stages:
   bertscore:
     foreach: ${bertscore}
     do:
+      meta: [costly, nameless]
       cmd: >-
         python3 workflow/run.py bertscore
         settings=results/settings/bertscore/${key}.json
@@ -458,6 +474,7 @@ stages:
   bertscore_score:
     foreach: ${bertscore}
     do:
+      meta: [shown]
       cmd: >-
         python3 workflow/run.py bertscore_score
         settings=results/settings/bertscore_score/${key}.json
@@ -536,6 +553,7 @@ stages:
   extract:
     foreach: ${facts.systems}
     do:
+      meta: [costly, nameless]
       cmd: >-
         python3 workflow/run.py extract
         settings=results/settings/extract/${key}.json
@@ -604,6 +622,7 @@ stages:
   facts_score:
     foreach: ${facts.notes}
     do:
+      meta: [shown]
       cmd: >-
         python3 workflow/run.py facts_score
         settings=results/settings/facts_score/${key}.json
@@ -643,6 +662,7 @@ stages:
         - results/metrics/statistics/facts/${key}.json: {cache: false}
 
   summary:
+    meta: [shown]
     cmd: >-
       python3 workflow/run.py summary
       settings=results/settings/summary.json
@@ -674,6 +694,7 @@ stages:
       - results/main_scores.tsv: {cache: false, template: bar_horizontal, x: mean, y: score}
 
   report:
+    meta: [shown]
     cmd: python3 workflow/run.py report results=results out=results/report.html
     deps:
       - results/settings/summary.json

@@ -1,7 +1,6 @@
 """dvc.yaml must list the code that a stage runs, or an edit would leave a stale result."""
 
 import ast
-from pathlib import Path
 
 import pytest
 from ruamel.yaml import YAML
@@ -93,11 +92,6 @@ def test_a_stage_imports_only_the_libraries_it_needs(stage):
         and stage != "bertscore"
     ):
         assert not libraries & {"torch", "transformers", "pandera", "great_expectations"}
-
-
-def test_the_rules_cover_the_stages():
-    rules = "".join(path.read_text() for path in Path(WORKFLOW, "rules").glob("*.smk"))
-    assert {name for name in STAGES if f"rule {name}:" not in rules} == {"settings"}
 
 
 @pytest.mark.parametrize("stage", TASK_PARTS)

@@ -62,6 +62,6 @@ def test_the_users_choice_of_gpus_stands(machine, monkeypatch, listed, expected)
 def test_a_torch_for_the_cpu_alone_gets_a_warning_with_the_fix(monkeypatch, capsys):
     monkeypatch.setenv(gpus.VISIBLE, "0")
     monkeypatch.setattr(gpus, "version", lambda name: "2.13.0+cpu")
-    for stage in ("score@ynat-a-1", "finetune@ynat-a-1"):
-        with gpus.gpu_for(stage):
-            assert ("pip uninstall torch" in capsys.readouterr().err) == ("finetune" in stage)
+    for runs_a_model in (False, True):
+        with gpus.gpu_for("stage", runs_a_model):
+            assert ("pip uninstall torch" in capsys.readouterr().err) == runs_a_model

@@ -19,7 +19,7 @@ CODE = "workflow/klueflow"
 RELEASE_RECORD = "workflow/release.json"
 TEMPLATE_PARTS = (
     *("Snakefile", "dvc.yaml", ".gitignore", ".dvcignore", "data/sample", "data/local/README.md"),
-    *("workflow/run.py", "workflow/rules", "workflow/profiles"),
+    *("workflow/run.py", "workflow/profiles"),
 )
 DVC_FILES = {
     ".dvc/config": "[core]\n    analytics = false\n    check_update = false\n",

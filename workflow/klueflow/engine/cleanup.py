@@ -1,18 +1,13 @@
 """Removes results that could be taken for current ones. Their content stays in DVC's cache."""
 
-import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
 from klueflow.engine.declared import Declared
-from klueflow.engine.pipeline import SUMMARY_FILE, SUMMARY_STAGE, Pipeline
+from klueflow.engine.families import WILDCARD, families, family_of
+from klueflow.engine.pipeline import SUMMARY_FILE, Pipeline
 from klueflow.files import RESUME_FOLDER
-
-SHOWN_AS_RESULTS = (
-    *(SUMMARY_STAGE, "score", "alignment_report", "quality", "statistics", "report"),
-    *("bertscore_score", "facts_score"),
-)
 
 
 def remove(path: Path) -> None:
@@ -47,7 +42,7 @@ def remove_resume_point(stage: str) -> None:
 def remove_stale_scores(pipeline: Declared, stale: set[str]) -> None:
     """Otherwise a failure upstream would leave them for `dvc metrics show` to present."""
     for path, owner in pipeline.owners.items():
-        if owner in stale and owner.split("@")[0] in SHOWN_AS_RESULTS:
+        if owner in stale and "shown" in family_of(owner).traits:
             remove(Path(path))
 
 
@@ -56,9 +51,9 @@ def prune(pipeline: Pipeline) -> None:
     owned = set(map(Path, pipeline.owners))
     # One stage's pattern can also fit a folder around, or a part of, another's output.
     needed = owned | {parent for path in owned for parent in path.parents}
-    for family in pipeline.templates:
-        for pattern in pipeline.output_patterns(family):
-            for path in list(Path().glob(re.sub(r"\{\w+\}", "*", pattern))):
+    for family in families().values():
+        for pattern in family.outputs:
+            for path in list(Path().glob(WILDCARD.sub("*", pattern))):
                 if path not in needed and owned.isdisjoint(path.parents):
                     remove(path)
                     # Stops at the first folder that still holds something.

@@ -12,8 +12,6 @@ from importlib.metadata import version
 from itertools import takewhile
 from pathlib import Path
 
-from klueflow.files import read_document
-
 VISIBLE = "CUDA_VISIBLE_DEVICES"
 # Set by a Snakemake that shares out this machine's GPUs. On a cluster its scheduler does that.
 SHARED = "KLUEFLOW_GPUS"
@@ -40,18 +38,11 @@ def torch_is_cpu_only() -> bool:
     return "+cpu" in version("torch")
 
 
-def runs_a_model(stage: str) -> bool:
-    family, _, key = stage.partition("@")
-    if family == "extract":
-        return "checkpoint" in read_document(Path(f"results/settings/extract/{key}.json"))
-    return family in ("finetune", "predict", "bertscore")
-
-
 @contextmanager
-def gpu_for(stage: str) -> Iterator[None]:
+def gpu_for(stage: str, runs_a_model: bool) -> Iterator[None]:
     """A lock on a file holds the GPU, so a killed job frees it."""
     gpus = os.environ.get(SHARED, "").split()
-    if not runs_a_model(stage):
+    if not runs_a_model:
         gpus = []
     elif torch_is_cpu_only() and visible_gpus():
         print(CPU_ONLY_WARNING, file=sys.stderr)

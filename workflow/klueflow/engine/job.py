@@ -19,10 +19,12 @@ from klueflow.engine.cleanup import (
     remove_stale_scores,
     remove_summary,
 )
+from klueflow.engine.families import family_of
 from klueflow.engine.gpus import gpu_for
 from klueflow.engine.imports import mismatched_imports
 from klueflow.engine.integrity import refuse_damaged
 from klueflow.engine.lockfile import read_lock, secure_locked_results
+from klueflow.engine.needs import needs_of
 from klueflow.engine.pipeline import (
     REPORT_STAGE,
     SETTINGS_FOLDER,
@@ -39,9 +41,6 @@ from klueflow.lineage.run_log import log_run
 
 if TYPE_CHECKING:
     from klueflow.lineage.freshness import Freshness
-
-# Those that follow nothing but the settings.
-FIRST_STAGES = ("download", "tokenizer", "checkpoint", "notes", "bertscore@")
 
 
 def snapshot(repo: Repo, name: str) -> tuple[PipelineStage, Record]:
@@ -62,11 +61,12 @@ def run_watched(repo: Repo, name: str, before: Record, work: Callable[[], None])
     """Fails if the inputs moved meanwhile. DVC alone would record the result against new inputs."""
     if name != REPORT_STAGE:
         remove_summary()
-    refuse_damaged(repo, name, (dep["path"] for dep in before["deps"]))
+    refuse_damaged(repo, name, deps := [dep["path"] for dep in before["deps"]])
+    needs = needs_of(deps, lambda path: Path(path).read_bytes())
     # What a stage that can resume keys its state by.
     os.environ["KLUEFLOW_INPUT_KEY"] = input_key(before)
     try:
-        with gpu_for(name):
+        with gpu_for(name, needs.gpu):
             work()
     finally:
         del os.environ["KLUEFLOW_INPUT_KEY"]
@@ -134,7 +134,7 @@ def _run_summary_for_dvc(repo: Repo, work: Callable[[], None]) -> None:
 
 def _run_stage_for_dvc(repo: Repo, name: str, work: Callable[[], None]) -> None:
     _, inputs = snapshot(repo, name)
-    locked = read_lock().get(name) if name.startswith(FIRST_STAGES) else None
+    locked = read_lock().get(name) if family_of(name).follows_only_settings else None
     if locked and input_key(locked) == input_key(inputs):
         # Its inputs are unchanged, so the cache may be gone. DVC would then go on to delete and
         # recompute every result, although they are all on disk.

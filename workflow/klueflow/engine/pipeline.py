@@ -1,6 +1,5 @@
 """dvc.yaml as DVC resolves it, and the content hashes of what its stages read and write."""
 
-import re
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
@@ -46,7 +45,6 @@ class Pipeline:
         file = ProjectFile(repo, str(Path(repo.root_dir, "dvc.yaml")))
         # Without dvc.lock, which is slow to parse.
         self.stages: Mapping[str, PipelineStage] = file.LOADER(file, file.contents, {})
-        self.templates: Record = file.contents["stages"]
         self._hashes: dict[str, tuple[HashInfo, Meta]] = {}
 
     @cached_property
@@ -57,13 +55,6 @@ class Pipeline:
     def owners(self) -> dict[str, str]:
         """The stage that makes each output."""
         return {out.def_path: name for name, stage in self.all_stages.items() for out in stage.outs}
-
-    def output_patterns(self, family: str) -> list[str]:
-        """The outputs of a stage in dvc.yaml, with `{task}` for `${item.task}` and so on."""
-        template = self.templates[family].get("do", self.templates[family])
-        listed = [out for kind in ("outs", "metrics", "plots") for out in template.get(kind, [])]
-        paths = [out if isinstance(out, str) else next(iter(out)) for out in listed]
-        return [re.sub(r"\$\{(?:item\.)?(\w+)\}", r"{\1}", path) for path in paths]
 
     def hash_of(self, dep: Any) -> tuple[HashInfo, Meta]:
         if dep.def_path not in self._hashes or dep in dep.stage.params:

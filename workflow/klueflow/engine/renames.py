@@ -8,21 +8,17 @@ from collections.abc import Iterable, Iterator
 
 from dvc.repo import Repo
 
+from klueflow.engine.families import families_with
 from klueflow.engine.receipts import input_key, publish, receipts_for
 from klueflow.files import Record
 
-# No output of these holds a name or a path.
-NAMELESS = (
-    *("tokenizer", "checkpoint", "align", "align_eval", "finetune", "predict"),
-    *("bertscore", "extract"),
-)
 ROLES = "results/by_role"
 
 
 def _roles(entry: Record) -> dict[str, str]:
     """Empty for another stage, and for a receipt that is by role already."""
     words = str(entry["cmd"]).split()
-    if len(words) < 3 or words[2] not in NAMELESS or ROLES in entry["cmd"]:
+    if len(words) < 3 or words[2] not in families_with("nameless") or ROLES in entry["cmd"]:
         return {}
     pairs = (word.partition("=") for word in words[3:])
     paths = ("results/", ".klueflow/")

@@ -5,9 +5,8 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import joblib
 import psutil
@@ -17,27 +16,20 @@ from snakemake.settings.enums import RerunTrigger
 
 from klueflow.engine.attempts import forget_failures
 from klueflow.engine.cleanup import remove_stale_scores, remove_summary
+from klueflow.engine.families import families
 from klueflow.engine.git_ignores import keep_from_git
 from klueflow.engine.gpus import SHARED, torch_is_cpu_only, visible_gpus
 from klueflow.engine.imports import mismatched_imports
 from klueflow.engine.job import run_for_snakemake
 from klueflow.engine.lockfile import record, secure_locked_results
+from klueflow.engine.needs import Needs, needs_of
 from klueflow.engine.ownership import sole_owner
 from klueflow.engine.pipeline import REPORT_STAGE, SETTINGS_STAGE, SUMMARY_STAGE, open_repo
 from klueflow.engine.plan import Plan
 from klueflow.errors import FULL_DISK, KlueflowError, is_full_disk
 from klueflow.lineage.run_log import log_run
-from klueflow.settings.params import task_settings
 
 USABLE_MEMORY_SHARE = 0.8
-LIGHT_JOB_MB = 2000
-MODEL_JOB_MB = 4000
-
-
-class Needs(NamedTuple):
-    threads: int
-    memory_mb: int
-    gpu: bool
 
 
 @contextmanager
@@ -80,6 +72,11 @@ class Scheduler:
             # The start and end hooks do this work, and they only fire if some job runs.
             self.stale |= {SUMMARY_STAGE, REPORT_STAGE}
         self.wanted = {SETTINGS_STAGE}
+        self._families = families()
+        # The settings have no rule: `start` writes them.
+        self.families = [
+            own for own in self._families.values() if own.is_launched and own.name != SETTINGS_STAGE
+        ]
         self.gpus = visible_gpus()
         self.limits = {
             "cpus": joblib.cpu_count(),
@@ -107,21 +104,16 @@ class Scheduler:
 
     def outputs(self, family: str) -> list[Any]:
         """An output whose name has no suffix is a folder."""
-        patterns = self.plan.pipeline.output_patterns(family)
+        patterns = self._families[family].outputs
         return [path if "." in path.rsplit("/", 1)[1] else directory(path) for path in patterns]
 
     def inputs(self, family: str) -> Callable[[Any], list[Any]]:
-        pattern = self.plan.pipeline.output_patterns(family)[0]
-
         def of_job(wildcards: Any) -> list[Any]:
             self._configure()
-            output = pattern.format(**wildcards)
-            if (name := self.plan.declared.owners.get(output)) is None:
-                raise WorkflowError(f"{output} belongs to no task, model and seed in params.yaml")
-            self.wanted.add(name)
+            self.wanted.add(name := self._job(family, wildcards))
             if name not in self.stale:
                 return [ancient(path) for path in self.plan.inputs[name]]
-            self.workflow.dag.forcefiles.add(output)
+            self.workflow.dag.forcefiles.add(self.plan.declared.stages[name].outs[0])
             # Not ancient: Snakemake drops a forced job behind an ancient edge.
             return list(self.plan.inputs[name])
 
@@ -130,34 +122,20 @@ class Scheduler:
     def stage_name(self, wildcards: Any, output: Any) -> str:
         return self.plan.declared.owners[output[0]]
 
-    @property
-    def light(self) -> dict[str, Any]:
-        return self._resources(lambda _: Needs(1, LIGHT_JOB_MB, False))
+    def _job(self, family: str, wildcards: Any) -> str:
+        output = self._families[family].outputs[0].format(**wildcards)
+        if (name := self.plan.declared.owners.get(output)) is None:
+            raise WorkflowError(f"{output} belongs to no task, model and seed in params.yaml")
+        return name
 
-    @property
-    def heavy(self) -> dict[str, Any]:
-        """The resources of a job that runs a model."""
-        params = self.plan.params
-
-        @cache
-        def needs(task: str, model: str) -> Needs:
-            threads = task_settings(params, task, model)["threads"]
-            return Needs(threads, params.models[model].memory_mb, True)
-
-        return self._resources(lambda w: needs(w.task, w.model))
-
-    def inference(self, family: str) -> dict[str, Any]:
-        """The resources of a bertscore or extract job."""
-        params = self.plan.params
-        entries = params.bertscore if family == "bertscore" else params.facts.systems
-
+    def resources(self, family: str) -> dict[str, Any]:
         def needs(wildcards: Any) -> Needs:
-            is_local = bool((entry := entries[wildcards.key]).checkpoint)
-            return Needs(entry.threads, MODEL_JOB_MB if is_local else LIGHT_JOB_MB, is_local)
+            deps = self.plan.declared.stages[self._job(family, wildcards)].deps
+            found, model = needs_of(deps, self.plan.settings.__getitem__), wildcards.get("model")
+            if found.gpu and model:
+                return found._replace(memory_mb=self.plan.params.models[model].memory_mb)
+            return found
 
-        return self._resources(needs)
-
-    def _resources(self, needs: Callable[[Any], Needs]) -> dict[str, Any]:
         # A job on a GPU mostly waits for it, so a lack of cores must not leave one idle.
         waits = bool(self.gpus) and not torch_is_cpu_only()
         return {
