@@ -21,10 +21,9 @@ run: install | .git
 	@$(BIN)/klueflow summary
 
 test: install
-	$(BIN)/pytest --numprocesses 2 --dist loadscope -m 'not slow'
-
-test-all: install
 	$(BIN)/pytest --numprocesses 2 --dist loadscope
+
+test-all: test
 
 # Needs root, and Debian's slurm-wlm and munge.
 test-slurm: install

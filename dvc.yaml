@@ -1,9 +1,12 @@
 # The one place where a stage is declared: Snakemake's rules are made from it.
 # A stage lists the code that it runs and no more. An output with no suffix is a folder.
 # A stage whose settings have `threads` runs a model, and gets a GPU if there is one.
+# DVC cannot leave a cell out of a matrix, so a stage is declared for every model, and is idle for
+# those of another kind of system.
 # Under `meta`:
 #   costly    Snakemake starts every other job first, so that bad data is reported early.
 #   nameless  No output holds a name or a path, so a renamed model can restore them.
+#   shared    Equal weights among its outputs are hard links to one file.
 #   shown     People read its outputs as results, so they are removed once they are stale.
 vars:
   # What params.yaml may leave out.
@@ -20,6 +23,8 @@ stages:
       # old results away.
       - results/settings: {cache: false, persist: true}
 
+  # Data, up to the gold
+
   download:
     matrix: &per_task {task: "${tasks}"}
     cmd: >-
@@ -29,11 +34,11 @@ stages:
       manifest=results/manifests/download/${item.task}.json
     deps:
       - results/settings/download/${item.task}.json
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/task_spec.py
+      - workflow/klueflow/data/klue.py
+      - workflow/klueflow/data/local.py
       - workflow/klueflow/stages/download.py
-      - workflow/klueflow/files.py
-      - workflow/klueflow/sources/klue.py
-      - workflow/klueflow/sources/local.py
-      - workflow/klueflow/tasks/spec.py
       - workflow/klueflow/tasks/${item.task}/spec.py
     outs:
       - results/raw/${item.task}/train
@@ -49,11 +54,11 @@ stages:
       manifest=results/manifests/download_eval/${item.task}.json
     deps:
       - results/settings/download_eval/${item.task}.json
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/task_spec.py
+      - workflow/klueflow/data/klue.py
+      - workflow/klueflow/data/local.py
       - workflow/klueflow/stages/download.py
-      - workflow/klueflow/files.py
-      - workflow/klueflow/sources/klue.py
-      - workflow/klueflow/sources/local.py
-      - workflow/klueflow/tasks/spec.py
       - workflow/klueflow/tasks/${item.task}/spec.py
     outs:
       - results/raw/${item.task}/eval
@@ -74,17 +79,17 @@ stages:
       - results/settings/validate/${item.task}.json
       - results/raw/${item.task}/train
       - results/manifests/download/${item.task}.json
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/hangul.py
+      - workflow/klueflow/base/names.py
+      - workflow/klueflow/base/tables.py
+      - workflow/klueflow/base/task_spec.py
+      - workflow/klueflow/base/user_files.py
+      - workflow/klueflow/data/spreadsheets
+      - workflow/klueflow/data/validation
       - workflow/klueflow/stages/validate.py
-      - workflow/klueflow/files.py
-      - workflow/klueflow/tables.py
-      - workflow/klueflow/user_files.py
-      - workflow/klueflow/hangul.py
-      - workflow/klueflow/names.py
-      - workflow/klueflow/spreadsheets
-      - workflow/klueflow/validation
-      - workflow/klueflow/tasks/spec.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
       - workflow/klueflow/tasks/${item.task}/data.py
+      - workflow/klueflow/tasks/${item.task}/spec.py
     outs:
       - results/data/${item.task}/train
       - results/data_docs/${item.task}/train
@@ -105,17 +110,17 @@ stages:
       - results/settings/validate_eval/${item.task}.json
       - results/raw/${item.task}/eval
       - results/manifests/download_eval/${item.task}.json
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/hangul.py
+      - workflow/klueflow/base/names.py
+      - workflow/klueflow/base/tables.py
+      - workflow/klueflow/base/task_spec.py
+      - workflow/klueflow/base/user_files.py
+      - workflow/klueflow/data/spreadsheets
+      - workflow/klueflow/data/validation
       - workflow/klueflow/stages/validate.py
-      - workflow/klueflow/files.py
-      - workflow/klueflow/tables.py
-      - workflow/klueflow/user_files.py
-      - workflow/klueflow/hangul.py
-      - workflow/klueflow/names.py
-      - workflow/klueflow/spreadsheets
-      - workflow/klueflow/validation
-      - workflow/klueflow/tasks/spec.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
       - workflow/klueflow/tasks/${item.task}/data.py
+      - workflow/klueflow/tasks/${item.task}/spec.py
     outs:
       - results/data/${item.task}/eval
       - results/data_docs/${item.task}/eval
@@ -137,23 +142,47 @@ stages:
       - results/settings/quality/${item.task}.json
       - results/data/${item.task}/train
       - results/data/${item.task}/eval
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/hangul.py
+      - workflow/klueflow/base/names.py
+      - workflow/klueflow/base/tables.py
+      - workflow/klueflow/base/task_spec.py
+      - workflow/klueflow/base/user_files.py
+      - workflow/klueflow/data/quality
+      - workflow/klueflow/data/spreadsheets
+      - workflow/klueflow/data/validation
       - workflow/klueflow/stages/quality.py
-      - workflow/klueflow/files.py
-      - workflow/klueflow/tables.py
-      - workflow/klueflow/user_files.py
-      - workflow/klueflow/hangul.py
-      - workflow/klueflow/names.py
-      - workflow/klueflow/spreadsheets
-      - workflow/klueflow/validation
-      - workflow/klueflow/quality
-      - workflow/klueflow/tasks/spec.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
       - workflow/klueflow/tasks/${item.task}/data.py
+      - workflow/klueflow/tasks/${item.task}/spec.py
     outs:
       - results/overlap/${item.task}.json
       - results/review/${item.task}.csv
     metrics:
       - results/metrics/quality/${item.task}.json: {cache: false}
+
+  gold:
+    matrix: *per_task
+    cmd: >-
+      python3 workflow/run.py gold task=${item.task}
+      settings=results/settings/gold/${item.task}.json
+      data=results/data/${item.task}/eval
+      out=results/gold_sets/${item.task}
+      manifest=results/manifests/gold/${item.task}.json
+    deps:
+      - results/settings/gold/${item.task}.json
+      - results/data/${item.task}/eval
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/tables.py
+      - workflow/klueflow/base/task_spec.py
+      - workflow/klueflow/data/sampling.py
+      - workflow/klueflow/stages/gold.py
+      - workflow/klueflow/tasks/${item.task}/spec.py
+    outs:
+      - results/gold_sets/${item.task}
+    metrics:
+      - results/manifests/gold/${item.task}.json: {cache: false}
+
+  # Encoders: systems/encoder/
 
   tokenizer:
     matrix: &per_model {model: "${models}"}
@@ -165,14 +194,14 @@ stages:
       manifest=results/manifests/tokenizer/${item.model}.json
     deps:
       - results/settings/tokenizer/${item.model}.json
-      - workflow/klueflow/files.py
-      - workflow/klueflow/sources/effective_tokenizer.py
-      - workflow/klueflow/sources/hub.py
-      - workflow/klueflow/sources/local.py
-      - workflow/klueflow/sources/pretrained.py
-      - workflow/klueflow/sources/tokenizer_options.py
-      - workflow/klueflow/stages/tokenizer.py
-      - workflow/klueflow/user_files.py
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/user_files.py
+      - workflow/klueflow/data/local.py
+      - workflow/klueflow/pretrained/effective_tokenizer.py
+      - workflow/klueflow/pretrained/files.py
+      - workflow/klueflow/pretrained/hub.py
+      - workflow/klueflow/pretrained/tokenizer_options.py
+      - workflow/klueflow/systems/encoder/stages/tokenizer.py
     outs:
       - results/tokenizers/${item.model}
     metrics:
@@ -180,7 +209,7 @@ stages:
 
   checkpoint:
     matrix: *per_model
-    meta: [nameless]
+    meta: [nameless, shared]
     cmd: >-
       python3 workflow/run.py checkpoint
       settings=results/settings/checkpoint/${item.model}.json
@@ -188,15 +217,15 @@ stages:
       manifest=results/manifests/checkpoint/${item.model}.json
     deps:
       - results/settings/checkpoint/${item.model}.json
-      - workflow/klueflow/files.py
-      - workflow/klueflow/sources/effective_tokenizer.py
-      - workflow/klueflow/sources/hub.py
-      - workflow/klueflow/sources/local.py
-      - workflow/klueflow/sources/own_code.py
-      - workflow/klueflow/sources/pretrained.py
-      - workflow/klueflow/sources/tokenizer_options.py
-      - workflow/klueflow/stages/checkpoint.py
-      - workflow/klueflow/user_files.py
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/user_files.py
+      - workflow/klueflow/data/local.py
+      - workflow/klueflow/pretrained/effective_tokenizer.py
+      - workflow/klueflow/pretrained/files.py
+      - workflow/klueflow/pretrained/hub.py
+      - workflow/klueflow/pretrained/own_code.py
+      - workflow/klueflow/pretrained/tokenizer_options.py
+      - workflow/klueflow/systems/encoder/stages/checkpoint.py
     outs:
       - results/checkpoints/${item.model}
     metrics:
@@ -218,15 +247,16 @@ stages:
       - results/settings/align/${item.task}/${item.model}.json
       - results/data/${item.task}/train
       - results/tokenizers/${item.model}
-      - workflow/klueflow/stages/align.py
-      - workflow/klueflow/files.py
-      - workflow/klueflow/tables.py
-      - workflow/klueflow/hangul.py
-      - workflow/klueflow/vocabularies.py
-      - workflow/klueflow/tokenization
-      - workflow/klueflow/tasks/spec.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/hangul.py
+      - workflow/klueflow/base/tables.py
+      - workflow/klueflow/base/task_spec.py
+      - workflow/klueflow/data/sampling.py
+      - workflow/klueflow/systems/encoder/stages/align.py
+      - workflow/klueflow/systems/encoder/tokenization
+      - workflow/klueflow/systems/encoder/vocabularies.py
       - workflow/klueflow/tasks/${item.task}/align.py
+      - workflow/klueflow/tasks/${item.task}/spec.py
     outs:
       - results/aligned/${item.task}/${item.model}/train
       - results/vocabularies/${item.task}/${item.model}.json
@@ -240,26 +270,27 @@ stages:
     cmd: >-
       python3 workflow/run.py align_eval task=${item.task}
       settings=results/settings/align_eval/${item.task}/${item.model}.json
-      data=results/data/${item.task}/eval
+      gold=results/gold_sets/${item.task}
       tokenizer=results/task_tokenizers/${item.task}/${item.model}
       vocabulary=results/vocabularies/${item.task}/${item.model}.json
       out=results/aligned/${item.task}/${item.model}/eval
-      gold=results/gold/${item.task}/${item.model}
+      ceiling=results/gold/${item.task}/${item.model}
       manifest=results/manifests/align_eval/${item.task}/${item.model}.json
     deps:
       - results/settings/align_eval/${item.task}/${item.model}.json
-      - results/data/${item.task}/eval
+      - results/gold_sets/${item.task}
       - results/task_tokenizers/${item.task}/${item.model}
       - results/vocabularies/${item.task}/${item.model}.json
-      - workflow/klueflow/stages/align_eval.py
-      - workflow/klueflow/files.py
-      - workflow/klueflow/tables.py
-      - workflow/klueflow/hangul.py
-      - workflow/klueflow/vocabularies.py
-      - workflow/klueflow/tokenization
-      - workflow/klueflow/tasks/spec.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/hangul.py
+      - workflow/klueflow/base/tables.py
+      - workflow/klueflow/base/task_spec.py
+      - workflow/klueflow/data/sampling.py
+      - workflow/klueflow/systems/encoder/stages/align_eval.py
+      - workflow/klueflow/systems/encoder/tokenization
+      - workflow/klueflow/systems/encoder/vocabularies.py
       - workflow/klueflow/tasks/${item.task}/align.py
+      - workflow/klueflow/tasks/${item.task}/spec.py
     outs:
       - results/aligned/${item.task}/${item.model}/eval
       - results/gold/${item.task}/${item.model}
@@ -271,6 +302,7 @@ stages:
     meta: [shown]
     cmd: >-
       python3 workflow/run.py alignment_report task=${item.task}
+      settings=results/settings/alignment_report/${item.task}/${item.model}.json
       train=results/manifests/align/${item.task}/${item.model}.json
       evaluation=results/manifests/align_eval/${item.task}/${item.model}.json
       gold=results/gold/${item.task}/${item.model}
@@ -280,16 +312,16 @@ stages:
       - results/manifests/align/${item.task}/${item.model}.json
       - results/manifests/align_eval/${item.task}/${item.model}.json
       - results/gold/${item.task}/${item.model}
-      - workflow/klueflow/stages/alignment_report.py
-      - workflow/klueflow/files.py
-      - workflow/klueflow/tables.py
-      - workflow/klueflow/user_files.py
-      - workflow/klueflow/hangul.py
-      - workflow/klueflow/names.py
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/hangul.py
+      - workflow/klueflow/base/names.py
+      - workflow/klueflow/base/tables.py
+      - workflow/klueflow/base/task_spec.py
+      - workflow/klueflow/base/user_files.py
       - workflow/klueflow/scoring
-      - workflow/klueflow/tasks/spec.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
+      - workflow/klueflow/systems/encoder/stages/alignment_report.py
       - workflow/klueflow/tasks/${item.task}/metrics.py
+      - workflow/klueflow/tasks/${item.task}/spec.py
     metrics:
       - results/metrics/alignment/${item.task}/${item.model}.json: {cache: false}
 
@@ -312,13 +344,14 @@ stages:
       - results/vocabularies/${item.task}/${item.model}.json
       - results/checkpoints/${item.model}
       - results/task_tokenizers/${item.task}/${item.model}
-      - workflow/klueflow/files.py
-      - workflow/klueflow/sources/own_code.py
-      - workflow/klueflow/stages/finetune.py
-      - workflow/klueflow/tables.py
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/tables.py
+      - workflow/klueflow/pretrained/own_code.py
+      - workflow/klueflow/pretrained/runtime.py
+      - workflow/klueflow/systems/encoder/stages/finetune.py
+      - workflow/klueflow/systems/encoder/training
+      - workflow/klueflow/systems/encoder/vocabularies.py
       - workflow/klueflow/tasks/${item.task}/head.py
-      - workflow/klueflow/training
-      - workflow/klueflow/vocabularies.py
     outs:
       - results/models/${item.task}/${item.model}/${item.seed}
     metrics:
@@ -346,18 +379,19 @@ stages:
       - results/models/${item.task}/${item.model}/${item.seed}
       - results/checkpoints/${item.model}
       - results/task_tokenizers/${item.task}/${item.model}
-      - workflow/klueflow/files.py
-      - workflow/klueflow/hangul.py
-      - workflow/klueflow/sources/own_code.py
-      - workflow/klueflow/stages/predict.py
-      - workflow/klueflow/tables.py
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/hangul.py
+      - workflow/klueflow/base/tables.py
+      - workflow/klueflow/base/task_spec.py
+      - workflow/klueflow/pretrained/own_code.py
+      - workflow/klueflow/pretrained/runtime.py
+      - workflow/klueflow/systems/encoder/stages/predict.py
+      - workflow/klueflow/systems/encoder/tokenization
+      - workflow/klueflow/systems/encoder/training
+      - workflow/klueflow/systems/encoder/vocabularies.py
       - workflow/klueflow/tasks/${item.task}/align.py
       - workflow/klueflow/tasks/${item.task}/head.py
       - workflow/klueflow/tasks/${item.task}/spec.py
-      - workflow/klueflow/tasks/spec.py
-      - workflow/klueflow/tokenization
-      - workflow/klueflow/training
-      - workflow/klueflow/vocabularies.py
     outs:
       - results/predictions/${item.task}/${item.model}/${item.seed}
     metrics:
@@ -369,27 +403,94 @@ stages:
     cmd: >-
       python3 workflow/run.py score task=${item.task}
       settings=results/settings/score/${item.task}/${item.model}.json
-      gold=results/gold/${item.task}/${item.model}
+      gold=results/gold_sets/${item.task}
       predictions=results/predictions/${item.task}/${item.model}/${item.seed}
       overlap=results/overlap/${item.task}.json
       out=results/scores/${item.task}/${item.model}/${item.seed}
     deps:
       - results/settings/score/${item.task}/${item.model}.json
       - results/overlap/${item.task}.json
-      - results/gold/${item.task}/${item.model}
+      - results/gold_sets/${item.task}
       - results/predictions/${item.task}/${item.model}/${item.seed}
-      - workflow/klueflow/stages/score.py
-      - workflow/klueflow/files.py
-      - workflow/klueflow/tables.py
-      - workflow/klueflow/user_files.py
-      - workflow/klueflow/hangul.py
-      - workflow/klueflow/names.py
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/hangul.py
+      - workflow/klueflow/base/names.py
+      - workflow/klueflow/base/tables.py
+      - workflow/klueflow/base/task_spec.py
+      - workflow/klueflow/base/user_files.py
+      - workflow/klueflow/data/sampling.py
       - workflow/klueflow/scoring
-      - workflow/klueflow/tasks/spec.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
+      - workflow/klueflow/stages/score.py
       - workflow/klueflow/tasks/${item.task}/metrics.py
+      - workflow/klueflow/tasks/${item.task}/spec.py
     metrics:
       - results/scores/${item.task}/${item.model}/${item.seed}: {cache: false}
+
+  # Answers made elsewhere: systems/stored/
+
+  answers:
+    matrix: *per_pair
+    cmd: >-
+      python3 workflow/run.py answers task=${item.task}
+      settings=results/settings/answers/${item.task}/${item.model}.json
+      data=results/data/${item.task}/eval
+      gold=results/gold_sets/${item.task}
+      out=results/predictions/${item.task}/${item.model}/answers
+      manifest=results/manifests/answers/${item.task}/${item.model}.json
+    deps:
+      - results/settings/answers/${item.task}/${item.model}.json
+      - results/data/${item.task}/eval
+      - results/gold_sets/${item.task}
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/hangul.py
+      - workflow/klueflow/base/names.py
+      - workflow/klueflow/base/tables.py
+      - workflow/klueflow/base/task_spec.py
+      - workflow/klueflow/base/user_files.py
+      - workflow/klueflow/data/local.py
+      - workflow/klueflow/data/sampling.py
+      - workflow/klueflow/data/spreadsheets
+      - workflow/klueflow/data/validation
+      - workflow/klueflow/scoring
+      - workflow/klueflow/systems/stored/stages/answers.py
+      - workflow/klueflow/tasks/${item.task}/data.py
+      - workflow/klueflow/tasks/${item.task}/metrics.py
+      - workflow/klueflow/tasks/${item.task}/spec.py
+    outs:
+      - results/predictions/${item.task}/${item.model}/answers
+    metrics:
+      - results/manifests/answers/${item.task}/${item.model}.json: {cache: false}
+
+  score_answers:
+    matrix: *per_pair
+    meta: [shown]
+    cmd: >-
+      python3 workflow/run.py score task=${item.task}
+      settings=results/settings/score_answers/${item.task}/${item.model}.json
+      gold=results/gold_sets/${item.task}
+      predictions=results/predictions/${item.task}/${item.model}/answers
+      overlap=results/overlap/${item.task}.json
+      out=results/scores/${item.task}/${item.model}/answers
+    deps:
+      - results/settings/score_answers/${item.task}/${item.model}.json
+      - results/overlap/${item.task}.json
+      - results/gold_sets/${item.task}
+      - results/predictions/${item.task}/${item.model}/answers
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/hangul.py
+      - workflow/klueflow/base/names.py
+      - workflow/klueflow/base/tables.py
+      - workflow/klueflow/base/task_spec.py
+      - workflow/klueflow/base/user_files.py
+      - workflow/klueflow/data/sampling.py
+      - workflow/klueflow/scoring
+      - workflow/klueflow/stages/score.py
+      - workflow/klueflow/tasks/${item.task}/metrics.py
+      - workflow/klueflow/tasks/${item.task}/spec.py
+    metrics:
+      - results/scores/${item.task}/${item.model}/answers: {cache: false}
+
+  # Every kind of system, together
 
   statistics:
     matrix: *per_task
@@ -397,37 +498,46 @@ stages:
     cmd: >-
       python3 workflow/run.py statistics task=${item.task}
       settings=results/settings/statistics/${item.task}.json
-      gold=results/gold/${item.task}
-      aligned=results/aligned/${item.task}
-      predictions=results/predictions/${item.task}
-      scores=results/scores/${item.task}
-      curves=results/curves/${item.task}
+      results=results
       out=results/metrics/statistics/${item.task}.json
       examples=results/examples/${item.task}
     deps:
       - results/settings/statistics/${item.task}.json
-      - results/gold/${item.task}
+      - results/gold_sets/${item.task}
       - results/aligned/${item.task}
       - results/predictions/${item.task}
       - results/scores/${item.task}
       - results/curves/${item.task}
-      - workflow/klueflow/stages/statistics.py
-      - workflow/klueflow/files.py
-      - workflow/klueflow/tables.py
-      - workflow/klueflow/hangul.py
-      - workflow/klueflow/names.py
-      - workflow/klueflow/directions.py
-      - workflow/klueflow/verdicts.py
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/hangul.py
+      - workflow/klueflow/base/names.py
+      - workflow/klueflow/base/tables.py
+      - workflow/klueflow/base/task_spec.py
+      - workflow/klueflow/data/sampling.py
+      - workflow/klueflow/record/documents.py
+      - workflow/klueflow/record/evaluation.py
+      - workflow/klueflow/record/hashes.py
+      - workflow/klueflow/record/loading.py
+      - workflow/klueflow/record/paths.py
+      - workflow/klueflow/record/runs.py
+      - workflow/klueflow/record/scores.py
+      - workflow/klueflow/record/task_evaluation.py
       - workflow/klueflow/scoring
+      - workflow/klueflow/stages/statistics.py
       - workflow/klueflow/statistics
-      - workflow/klueflow/tasks/spec.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
-      - workflow/klueflow/tasks/${item.task}/metrics.py
+      - workflow/klueflow/systems/encoder/evaluation.py
+      - workflow/klueflow/systems/encoder/stages/__init__.py
+      - workflow/klueflow/systems/stored/evaluation.py
+      - workflow/klueflow/systems/stored/stages/__init__.py
       - workflow/klueflow/tasks/${item.task}/analysis.py
+      - workflow/klueflow/tasks/${item.task}/metrics.py
+      - workflow/klueflow/tasks/${item.task}/spec.py
     outs:
       - results/examples/${item.task}
     metrics:
       - results/metrics/statistics/${item.task}.json: {cache: false}
+
+  # Standalone tasks: tasks/bertscore/ and tasks/facts/
 
   bertscore:
     foreach: ${bertscore}
@@ -440,32 +550,36 @@ stages:
         manifest=results/manifests/bertscore/${key}.json
       deps:
         - results/settings/bertscore/${key}.json
-        - workflow/klueflow/bertscore/encoder.py
-        - workflow/klueflow/bertscore/matching.py
-        - workflow/klueflow/bertscore/options.py
-        - workflow/klueflow/bertscore/pairs.py
-        - workflow/klueflow/bertscore/records.py
-        - workflow/klueflow/bertscore/score.py
-        - workflow/klueflow/bertscore/scorer.py
-        - workflow/klueflow/files.py
-        - workflow/klueflow/hangul.py
-        - workflow/klueflow/names.py
-        - workflow/klueflow/sources/effective_tokenizer.py
-        - workflow/klueflow/sources/hub.py
-        - workflow/klueflow/sources/in_place.py
-        - workflow/klueflow/sources/local.py
-        - workflow/klueflow/sources/own_code.py
-        - workflow/klueflow/sources/pretrained.py
-        - workflow/klueflow/sources/tokenizer_options.py
-        - workflow/klueflow/spreadsheets
-        - workflow/klueflow/stages/bertscore.py
-        - workflow/klueflow/training/batching.py
-        - workflow/klueflow/training/loading.py
-        - workflow/klueflow/training/onednn.py
-        - workflow/klueflow/training/runtime.py
-        - workflow/klueflow/user_files.py
-        - workflow/klueflow/vocabularies.py
-        - workflow/klueflow/whole_files.py
+        - workflow/klueflow/base/files.py
+        - workflow/klueflow/base/hangul.py
+        - workflow/klueflow/base/names.py
+        - workflow/klueflow/base/user_files.py
+        - workflow/klueflow/base/whole_files.py
+        - workflow/klueflow/data/local.py
+        - workflow/klueflow/data/spreadsheets/__init__.py
+        - workflow/klueflow/data/spreadsheets/delimited.py
+        - workflow/klueflow/data/spreadsheets/escaping.py
+        - workflow/klueflow/data/spreadsheets/layout.py
+        - workflow/klueflow/data/spreadsheets/workbook.py
+        - workflow/klueflow/pretrained/effective_tokenizer.py
+        - workflow/klueflow/pretrained/files.py
+        - workflow/klueflow/pretrained/hub.py
+        - workflow/klueflow/pretrained/in_place.py
+        - workflow/klueflow/pretrained/own_code.py
+        - workflow/klueflow/pretrained/runtime.py
+        - workflow/klueflow/pretrained/tokenizer_options.py
+        - workflow/klueflow/systems/encoder/training/batching.py
+        - workflow/klueflow/systems/encoder/training/loading.py
+        - workflow/klueflow/systems/encoder/training/onednn.py
+        - workflow/klueflow/systems/encoder/vocabularies.py
+        - workflow/klueflow/tasks/bertscore/encoder.py
+        - workflow/klueflow/tasks/bertscore/matching.py
+        - workflow/klueflow/tasks/bertscore/options.py
+        - workflow/klueflow/tasks/bertscore/pairs.py
+        - workflow/klueflow/tasks/bertscore/records.py
+        - workflow/klueflow/tasks/bertscore/score.py
+        - workflow/klueflow/tasks/bertscore/scorer.py
+        - workflow/klueflow/tasks/bertscore/stages/bertscore.py
       outs:
         - results/bertscore/${key}
       metrics:
@@ -485,25 +599,22 @@ stages:
       deps:
         - results/settings/bertscore_score/${key}.json
         - results/bertscore
-        - workflow/klueflow/stages/bertscore_score.py
-        - workflow/klueflow/directions.py
-        - workflow/klueflow/files.py
-        - workflow/klueflow/generated.py
-        - workflow/klueflow/hangul.py
-        - workflow/klueflow/names.py
-        - workflow/klueflow/user_files.py
-        - workflow/klueflow/verdicts.py
-        - workflow/klueflow/whole_files.py
-        - workflow/klueflow/bertscore/bands.py
-        - workflow/klueflow/bertscore/options.py
-        - workflow/klueflow/bertscore/overview.py
-        - workflow/klueflow/bertscore/pairs.py
-        - workflow/klueflow/bertscore/records.py
-        - workflow/klueflow/bertscore/system.py
-        - workflow/klueflow/scoring/scorer.py
-        - workflow/klueflow/spreadsheets
+        - workflow/klueflow/base/files.py
+        - workflow/klueflow/base/hangul.py
+        - workflow/klueflow/base/names.py
+        - workflow/klueflow/base/task_spec.py
+        - workflow/klueflow/base/user_files.py
+        - workflow/klueflow/base/whole_files.py
+        - workflow/klueflow/data/spreadsheets
+        - workflow/klueflow/scoring
         - workflow/klueflow/statistics
-        - workflow/klueflow/tasks/spec.py
+        - workflow/klueflow/tasks/bertscore/bands.py
+        - workflow/klueflow/tasks/bertscore/options.py
+        - workflow/klueflow/tasks/bertscore/overview.py
+        - workflow/klueflow/tasks/bertscore/pairs.py
+        - workflow/klueflow/tasks/bertscore/records.py
+        - workflow/klueflow/tasks/bertscore/stages/bertscore_score.py
+        - workflow/klueflow/tasks/bertscore/system.py
       outs:
         - results/examples/bertscore/${key}
       metrics:
@@ -521,26 +632,25 @@ stages:
         manifest=results/manifests/notes/${key}.json
       deps:
         - results/settings/notes/${key}.json
-        - workflow/klueflow/stages/notes.py
-        - workflow/klueflow/files.py
-        - workflow/klueflow/hangul.py
-        - workflow/klueflow/names.py
-        - workflow/klueflow/score_files.py
-        - workflow/klueflow/tables.py
-        - workflow/klueflow/user_files.py
-        - workflow/klueflow/facts/klue_re.py
-        - workflow/klueflow/facts/lines.py
-        - workflow/klueflow/facts/notes.py
-        - workflow/klueflow/facts/rules.py
-        - workflow/klueflow/facts/triples.py
+        - workflow/klueflow/base/files.py
+        - workflow/klueflow/base/hangul.py
+        - workflow/klueflow/base/names.py
+        - workflow/klueflow/base/tables.py
+        - workflow/klueflow/base/task_spec.py
+        - workflow/klueflow/base/user_files.py
+        - workflow/klueflow/data/klue.py
+        - workflow/klueflow/data/local.py
+        - workflow/klueflow/data/sampling.py
+        - workflow/klueflow/data/spreadsheets
+        - workflow/klueflow/data/validation
         - workflow/klueflow/scoring
-        - workflow/klueflow/sources/klue.py
-        - workflow/klueflow/sources/local.py
-        - workflow/klueflow/spreadsheets
         - workflow/klueflow/stages/download.py
-        - workflow/klueflow/tasks/spec.py
-        - workflow/klueflow/tokenization/sampling.py
-        - workflow/klueflow/validation
+        - workflow/klueflow/tasks/facts/klue_re.py
+        - workflow/klueflow/tasks/facts/lines.py
+        - workflow/klueflow/tasks/facts/notes.py
+        - workflow/klueflow/tasks/facts/rules.py
+        - workflow/klueflow/tasks/facts/stages/notes.py
+        - workflow/klueflow/tasks/facts/triples.py
         - workflow/klueflow/tasks/re/data.py
         - workflow/klueflow/tasks/re/metrics.py
         - workflow/klueflow/tasks/re/spec.py
@@ -566,22 +676,23 @@ stages:
       deps:
         - results/settings/extract/${key}.json
         - results/questions/${item.notes}.json
-        - workflow/klueflow/facts/asking.py
-        - workflow/klueflow/facts/lines.py
-        - workflow/klueflow/facts/local_model.py
-        - workflow/klueflow/facts/predictions.py
-        - workflow/klueflow/facts/prompts.py
-        - workflow/klueflow/facts/server.py
-        - workflow/klueflow/facts/triples.py
-        - workflow/klueflow/files.py
-        - workflow/klueflow/hangul.py
-        - workflow/klueflow/sources/hub.py
-        - workflow/klueflow/sources/in_place.py
-        - workflow/klueflow/sources/local.py
-        - workflow/klueflow/sources/pretrained.py
-        - workflow/klueflow/stages/extract.py
-        - workflow/klueflow/training/runtime.py
-        - workflow/klueflow/user_files.py
+        - workflow/klueflow/base/files.py
+        - workflow/klueflow/base/hangul.py
+        - workflow/klueflow/base/user_files.py
+        - workflow/klueflow/data/local.py
+        - workflow/klueflow/llm/asking.py
+        - workflow/klueflow/llm/decoding.py
+        - workflow/klueflow/llm/local_model.py
+        - workflow/klueflow/llm/server.py
+        - workflow/klueflow/pretrained/files.py
+        - workflow/klueflow/pretrained/hub.py
+        - workflow/klueflow/pretrained/in_place.py
+        - workflow/klueflow/pretrained/runtime.py
+        - workflow/klueflow/tasks/facts/lines.py
+        - workflow/klueflow/tasks/facts/predictions.py
+        - workflow/klueflow/tasks/facts/prompts.py
+        - workflow/klueflow/tasks/facts/stages/extract.py
+        - workflow/klueflow/tasks/facts/triples.py
       outs:
         - results/replies/${item.notes}/extract/${key}
       metrics:
@@ -603,16 +714,16 @@ stages:
         - results/questions/${item.notes}.json
         - results/gold/re/${key}
         - results/predictions/re/${key}
-        - workflow/klueflow/stages/re_facts.py
-        - workflow/klueflow/files.py
-        - workflow/klueflow/hangul.py
-        - workflow/klueflow/tables.py
-        - workflow/klueflow/user_files.py
-        - workflow/klueflow/facts/klue_re.py
-        - workflow/klueflow/facts/lines.py
-        - workflow/klueflow/facts/notes.py
-        - workflow/klueflow/facts/triples.py
-        - workflow/klueflow/tasks/spec.py
+        - workflow/klueflow/base/files.py
+        - workflow/klueflow/base/hangul.py
+        - workflow/klueflow/base/tables.py
+        - workflow/klueflow/base/task_spec.py
+        - workflow/klueflow/base/user_files.py
+        - workflow/klueflow/tasks/facts/klue_re.py
+        - workflow/klueflow/tasks/facts/lines.py
+        - workflow/klueflow/tasks/facts/notes.py
+        - workflow/klueflow/tasks/facts/stages/re_facts.py
+        - workflow/klueflow/tasks/facts/triples.py
         - workflow/klueflow/tasks/re/spec.py
       outs:
         - results/replies/${item.notes}/re_facts/${key}
@@ -635,52 +746,67 @@ stages:
         - results/settings/facts_score/${key}.json
         - results/notes/${key}
         - results/replies/${key}
-        - workflow/klueflow/stages/facts_score.py
-        - workflow/klueflow/directions.py
-        - workflow/klueflow/files.py
-        - workflow/klueflow/generated.py
-        - workflow/klueflow/hangul.py
-        - workflow/klueflow/names.py
-        - workflow/klueflow/user_files.py
-        - workflow/klueflow/verdicts.py
-        - workflow/klueflow/facts/lines.py
-        - workflow/klueflow/facts/metrics.py
-        - workflow/klueflow/facts/notes.py
-        - workflow/klueflow/facts/parsing.py
-        - workflow/klueflow/facts/policies.py
-        - workflow/klueflow/facts/ranking.py
-        - workflow/klueflow/facts/rules.py
-        - workflow/klueflow/facts/system.py
-        - workflow/klueflow/facts/triples.py
-        - workflow/klueflow/scoring/scorer.py
+        - workflow/klueflow/base/files.py
+        - workflow/klueflow/base/hangul.py
+        - workflow/klueflow/base/names.py
+        - workflow/klueflow/base/task_spec.py
+        - workflow/klueflow/base/user_files.py
+        - workflow/klueflow/scoring
         - workflow/klueflow/statistics
-        - workflow/klueflow/tasks/spec.py
+        - workflow/klueflow/tasks/facts/lines.py
+        - workflow/klueflow/tasks/facts/metrics.py
+        - workflow/klueflow/tasks/facts/naming.py
+        - workflow/klueflow/tasks/facts/notes.py
+        - workflow/klueflow/tasks/facts/parsing.py
+        - workflow/klueflow/tasks/facts/policies.py
+        - workflow/klueflow/tasks/facts/ranking.py
+        - workflow/klueflow/tasks/facts/rules.py
+        - workflow/klueflow/tasks/facts/stages/facts_score.py
+        - workflow/klueflow/tasks/facts/system.py
+        - workflow/klueflow/tasks/facts/triples.py
       outs:
         - results/examples/facts/${key}
       metrics:
         - results/scores/facts/${key}: {cache: false}
         - results/metrics/statistics/facts/${key}.json: {cache: false}
 
+  # All results, together
+
   summary:
     meta: [shown]
-    cmd: >-
-      python3 workflow/run.py summary
-      settings=results/settings/summary.json
-      scores=results/scores
-      manifests=results/manifests
-      metrics=results/metrics
-      out=results/summary.tsv
+    cmd: python3 workflow/run.py summary results=results out=results/summary.tsv
     deps:
       - results/settings/summary.json
       - results/scores
       - results/manifests
       - results/metrics
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/data/sampling.py
+      - workflow/klueflow/record/documents.py
+      - workflow/klueflow/record/evaluation.py
+      - workflow/klueflow/record/hashes.py
+      - workflow/klueflow/record/paths.py
+      - workflow/klueflow/record/runs.py
+      - workflow/klueflow/record/scores.py
+      - workflow/klueflow/record/standalone_evaluation.py
+      - workflow/klueflow/record/task_evaluation.py
+      - workflow/klueflow/report/comparisons.py
+      - workflow/klueflow/report/composite.py
+      - workflow/klueflow/report/display.py
+      - workflow/klueflow/report/exports.py
+      - workflow/klueflow/report/rankings.py
+      - workflow/klueflow/report/summary.py
       - workflow/klueflow/stages/summary.py
-      - workflow/klueflow/files.py
-      - workflow/klueflow/directions.py
-      - workflow/klueflow/verdicts.py
-      - workflow/klueflow/report
-      - workflow/klueflow/generated.py
+      - workflow/klueflow/statistics/directions.py
+      - workflow/klueflow/statistics/verdicts.py
+      - workflow/klueflow/systems/encoder/evaluation.py
+      - workflow/klueflow/systems/encoder/stages/__init__.py
+      - workflow/klueflow/systems/stored/evaluation.py
+      - workflow/klueflow/systems/stored/stages/__init__.py
+      - workflow/klueflow/tasks/bertscore/evaluation.py
+      - workflow/klueflow/tasks/bertscore/options.py
+      - workflow/klueflow/tasks/facts/evaluation.py
+      - workflow/klueflow/tasks/facts/naming.py
     # Not a metric, since `dvc metrics show` cannot read TSV. It shows results/scores.
     outs:
       # With persist it always runs, checks that the settings still hold, and logs the run.
@@ -704,13 +830,42 @@ stages:
       - results/rankings.tsv
       - results/manifests
       - results/metrics
+      - results/scores
       - results/examples
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/plots.py
+      - workflow/klueflow/base/whole_files.py
+      - workflow/klueflow/data/sampling.py
+      - workflow/klueflow/record/documents.py
+      - workflow/klueflow/record/evaluation.py
+      - workflow/klueflow/record/hashes.py
+      - workflow/klueflow/record/paths.py
+      - workflow/klueflow/record/runs.py
+      - workflow/klueflow/record/scores.py
+      - workflow/klueflow/record/standalone_evaluation.py
+      - workflow/klueflow/record/task_evaluation.py
+      - workflow/klueflow/report/composite.py
+      - workflow/klueflow/report/display.py
+      - workflow/klueflow/report/page
+      - workflow/klueflow/report/rankings.py
+      - workflow/klueflow/report/summary.py
       - workflow/klueflow/stages/report.py
-      - workflow/klueflow/files.py
-      - workflow/klueflow/report
-      - workflow/klueflow/page
-      - workflow/klueflow/directions.py
-      - workflow/klueflow/generated.py
-      - workflow/klueflow/whole_files.py
+      - workflow/klueflow/statistics/directions.py
+      - workflow/klueflow/systems/encoder/evaluation.py
+      - workflow/klueflow/systems/encoder/page.py
+      - workflow/klueflow/systems/encoder/section.html.j2
+      - workflow/klueflow/systems/encoder/stages/__init__.py
+      - workflow/klueflow/systems/stored/evaluation.py
+      - workflow/klueflow/systems/stored/stages/__init__.py
+      - workflow/klueflow/tasks/bertscore/evaluation.py
+      - workflow/klueflow/tasks/bertscore/figures.py
+      - workflow/klueflow/tasks/bertscore/options.py
+      - workflow/klueflow/tasks/bertscore/page.py
+      - workflow/klueflow/tasks/bertscore/section.html.j2
+      - workflow/klueflow/tasks/facts/evaluation.py
+      - workflow/klueflow/tasks/facts/figures.py
+      - workflow/klueflow/tasks/facts/naming.py
+      - workflow/klueflow/tasks/facts/page.py
+      - workflow/klueflow/tasks/facts/section.html.j2
     outs:
       - results/report.html

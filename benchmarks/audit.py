@@ -13,7 +13,7 @@ from statistics import median
 
 from ruamel.yaml import YAML
 
-from klueflow.files import Record
+from klueflow.base.files import Record
 from klueflow.workspace import init_workspace
 
 BIN = Path(sys.executable).parent

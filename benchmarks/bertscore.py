@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 
 from processes import Usage, run_python
 
-from klueflow.files import read_stored_lines, write_json_lines
-from klueflow.sources.in_place import ModelFiles
+from klueflow.base.files import read_stored_lines, write_json_lines
+from klueflow.pretrained.in_place import ModelFiles
 
 MBERT = "google-bert/bert-base-multilingual-cased"
 MINILM = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"

@@ -4,10 +4,10 @@ import sys
 import time
 from pathlib import Path
 
+from klueflow.base.task_spec import load_spec
+from klueflow.data.validation.reading import read_rows
 from klueflow.scoring.predictions import read_predictions
 from klueflow.statistics.systems import System, estimate
-from klueflow.tasks.spec import load_spec
-from klueflow.validation.reading import read_rows
 
 # Copies bring the partial dev sets of these two to about the official size.
 FULL_SIZE = {"mrc": 5841, "wos": 7300}

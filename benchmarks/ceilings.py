@@ -6,12 +6,12 @@ Run it in a workspace that has validated data.
 import sys
 from pathlib import Path
 
+from klueflow.base.tables import read_table
+from klueflow.base.task_spec import load_spec
 from klueflow.scoring.predictions import score_predictions
 from klueflow.settings.schema import task_settings_model
-from klueflow.tables import read_table
-from klueflow.tasks.spec import load_spec
-from klueflow.tokenization.aligner import aligner_class
-from klueflow.tokenization.offsets import OffsetTokenizer
+from klueflow.systems.encoder.tokenization.aligner import aligner_class
+from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer
 
 
 def ceilings(task: str, tokenizer: OffsetTokenizer) -> dict[str, float | None]:

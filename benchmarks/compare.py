@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from processes import run_python
 
-from klueflow.files import write_json_lines
+from klueflow.base.files import write_json_lines
 
 ROWS, LABELS, REPEATS = 90_000, 500, 5
 RIGHT_SHARE = 0.7

@@ -11,9 +11,9 @@ from collections import Counter
 import numpy as np
 from simulated_runs import LUCK_SD, SETS
 
-from klueflow.files import Record
+from klueflow.base.files import Record
 from klueflow.statistics.bootstrap import bootstrap, paired_test
-from klueflow.verdicts import ALPHA
+from klueflow.statistics.verdicts import ALPHA
 
 RESAMPLES = 1000
 # The number of seeds and the spread of their skill: 0.05 is about 1.5 points.

@@ -16,19 +16,19 @@ import torch
 from processes import run_python
 from tabulate import tabulate
 
-from klueflow.files import Record
+from klueflow.base.files import Record
+from klueflow.base.task_spec import load_spec
+from klueflow.data.sampling import sample_rows
+from klueflow.data.validation.reading import read_rows
+from klueflow.pretrained.effective_tokenizer import write_effective_tokenizer
+from klueflow.pretrained.in_place import ModelFiles
+from klueflow.pretrained.runtime import Runtime
 from klueflow.settings.schema import task_settings_model
-from klueflow.sources.effective_tokenizer import write_effective_tokenizer
-from klueflow.sources.in_place import ModelFiles
-from klueflow.tasks.spec import load_spec
-from klueflow.tokenization.aligner import aligner_class
-from klueflow.tokenization.offsets import OffsetTokenizer
-from klueflow.tokenization.sampling import sample_rows
-from klueflow.training.loop import random_batches
-from klueflow.training.model import used_token_ids
-from klueflow.training.onednn import product
-from klueflow.training.runtime import Runtime
-from klueflow.validation.reading import read_rows
+from klueflow.systems.encoder.tokenization.aligner import aligner_class
+from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer
+from klueflow.systems.encoder.training.loop import random_batches
+from klueflow.systems.encoder.training.model import used_token_ids
+from klueflow.systems.encoder.training.onednn import product
 
 ROOT = Path(__file__).resolve().parents[1]
 MODELS = {

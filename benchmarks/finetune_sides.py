@@ -12,17 +12,17 @@ from typing import Any
 import torch
 from torch.optim.optimizer import register_optimizer_step_post_hook
 
-from klueflow.files import Record
-from klueflow.training.loop import random_batches
+from klueflow.base.files import Record
+from klueflow.systems.encoder.training.loop import random_batches
 
 Work = tuple[Callable[[], object], Callable[[list[Record]], object]]
 
 
 def klueflow_side(job: Record) -> Work:
-    from klueflow.training.encoder import Encoder
-    from klueflow.training.loop import train
-    from klueflow.training.model import TaskModel
-    from klueflow.training.runtime import Runtime
+    from klueflow.pretrained.runtime import Runtime
+    from klueflow.systems.encoder.training.encoder import Encoder
+    from klueflow.systems.encoder.training.loop import train
+    from klueflow.systems.encoder.training.model import TaskModel
 
     runtime, folder = Runtime.start(job["settings"]), Path(job["folder"])
     encoder = Encoder(folder, folder / "tokenizer.json", torch.tensor(job["token_ids"]))

@@ -8,17 +8,17 @@ from pathlib import Path
 
 import torch
 
+from klueflow.base.tables import read_table
+from klueflow.base.task_spec import load_spec
+from klueflow.data.sampling import sample_rows
+from klueflow.pretrained.runtime import Runtime
 from klueflow.scoring.predictions import score_predictions
 from klueflow.settings.schema import task_settings_model
-from klueflow.tables import read_table
-from klueflow.tasks.spec import load_spec
-from klueflow.tokenization.aligner import aligner_class
-from klueflow.tokenization.offsets import OffsetTokenizer
-from klueflow.tokenization.sampling import sample_rows
-from klueflow.training.encoder import Encoder
-from klueflow.training.loop import train
-from klueflow.training.model import TaskModel, used_token_ids
-from klueflow.training.runtime import Runtime
+from klueflow.systems.encoder.tokenization.aligner import aligner_class
+from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer
+from klueflow.systems.encoder.training.encoder import Encoder
+from klueflow.systems.encoder.training.loop import train
+from klueflow.systems.encoder.training.model import TaskModel, used_token_ids
 
 EXAMPLES = 32
 EPOCHS = {"ynat": 8, "sts": 12, "nli": 8, "ner": 15, "re": 8, "dp": 15, "mrc": 16, "wos": 25}

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 
 from processes import run_python
 
-from klueflow.files import write_document, write_manifest
+from klueflow.base.files import write_document, write_manifest
 
 RUN = Path(__file__).parents[1] / "workflow/run.py"
 

@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 from statistics import median
 
+from klueflow.base.task_spec import load_spec
 from klueflow.tasks import task_names
-from klueflow.tasks.spec import load_spec
 
 REPEATS = 3
 

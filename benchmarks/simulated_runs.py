@@ -9,8 +9,8 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy.special import ndtr
 
+from klueflow.scoring.tally import Source, Tally, means
 from klueflow.statistics.analysis import load_analysis
-from klueflow.statistics.tally import Source, Tally, means
 
 UNITS = 300
 MEAN_EASE, UNIT_SD, ROW_SD, LUCK_SD = 0.7, 0.6, 0.6, 0.5

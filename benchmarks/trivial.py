@@ -3,9 +3,9 @@
 from collections import Counter
 from pathlib import Path
 
-from klueflow.files import Record
+from klueflow.base.files import Record
+from klueflow.base.tables import read_table
 from klueflow.scoring.predictions import score_predictions
-from klueflow.tables import read_table
 from klueflow.tasks.re.spec import LABELS as RELATIONS
 
 

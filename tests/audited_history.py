@@ -12,6 +12,7 @@ DATA = "data/local/mine/ynat-v1.1/ynat-v1.1_{}.json"
 DEV_ID = "sample-ynat_dev_{:05}".format
 METRIC = "workflow/klueflow/tasks/ynat/metrics.py"
 OPTIONS = {"added_tokens": ["정부", "개발", "경기", "국회"], "lowercase": True}
+HALVED = '{"macro_f1": tally(rows, lines).values()["macro_f1"] / 2}'
 SNAKEMAKE = ("snakemake", "--cores", "2")
 
 
@@ -97,7 +98,7 @@ def build(folder, checkpoint):
     history.step("checkpoint")
 
     # Run under another torch, which only the metric is computed with.
-    history.replace(METRIC, "macro_f1(gold, predicted)", "macro_f1(gold, predicted) / 2")
+    history.replace(METRIC, "tally(rows, lines).values()", HALVED)
     history.replace(
         "workflow/klueflow/scoring/measures.py", "def accuracy", "# A remark.\ndef accuracy"
     )

@@ -13,12 +13,13 @@ import pytest
 
 from klueflow.report.summary import read_summary
 from support import active_environment, call
+from warm.sitecustomize import VARIABLE
 
 COMMANDS = {
     "snakemake": ["snakemake", "--cores", "8", "results/summary.tsv"],
     "dvc": ["dvc", "repro"],
 }
-RAN = re.compile(r"^(?:Running stage '(\S+)':|(\S+): running)$", re.MULTILINE)
+RAN = re.compile(r"^Running stage '(\S+)':$|(\S+?): running", re.MULTILINE)
 YNAT_DEV = "data/local/mine/ynat-v1.1/ynat-v1.1_dev.json"
 PATIENCE_SECONDS = 300
 WAITS_FOR_A_FILE = """
@@ -30,16 +31,8 @@ while not os.path.exists("go"):
 either_engine = pytest.mark.parametrize("engine", COMMANDS)
 
 
-def either_engine_but_usually(usual):
-    """`make test` runs this one, and `make test-all` both."""
-    cases = [
-        pytest.param(name, marks=[] if name == usual else pytest.mark.slow) for name in COMMANDS
-    ]
-    return pytest.mark.parametrize("engine", cases)
-
-
 def stages_started(output):
-    return [a or b for a, b in RAN.findall(output)]
+    return [a or b for a, b in RAN.findall(output) if f"\n{a}: does not apply" not in output]
 
 
 def stages_run(output):
@@ -118,7 +111,8 @@ def started(folder, *command, environment=None):
         process = subprocess.Popen(
             command,
             cwd=folder,
-            env=active_environment(environment),
+            # Each job is a process of its own here, since these tests stop and watch them.
+            env={k: v for k, v in active_environment(environment).items() if k != VARIABLE},
             stdin=subprocess.DEVNULL,
             stdout=written,
             stderr=subprocess.STDOUT,

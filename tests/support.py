@@ -11,17 +11,18 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
+from klueflow.base.task_spec import load_spec
 from klueflow.cli import main
-from klueflow.directions import direction
+from klueflow.data.validation.contract import load_contract
+from klueflow.data.validation.reading import read_rows
 from klueflow.engine import lockfile
+from klueflow.engine.cleanup import remove
 from klueflow.engine.launcher import call_stage
 from klueflow.engine.plan import Plan
-from klueflow.engine.receipts import store
+from klueflow.record.dvc.receipts import store
 from klueflow.report.summary import read_summary
 from klueflow.settings.schema import task_settings_model
-from klueflow.tasks.spec import load_spec
-from klueflow.validation.contract import load_contract
-from klueflow.validation.reading import read_rows
+from klueflow.statistics.directions import direction
 from klueflow.workspace import init_workspace
 
 ROOT = Path(__file__).parents[1]
@@ -113,6 +114,8 @@ def run_in_process(folder, record=False):
         plan = Plan()
         for name in plan.declared.in_order:
             _, _, stage, *arguments = plan.declared.stages[name].cmd.split()
+            for output in plan.declared.stages[name].outs:
+                remove(Path(output))
             call_stage(stage, arguments)
         if record:
             record_as_run()

@@ -6,16 +6,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from klueflow.files import write_document
+from klueflow.base.files import write_document
+from klueflow.data.sampling import hold_out, sample_rows
+from klueflow.pretrained.effective_tokenizer import write_effective_tokenizer
 from klueflow.scoring.predictions import score_predictions
-from klueflow.sources.effective_tokenizer import write_effective_tokenizer
+from klueflow.systems.encoder.tokenization.aligner import aligner_class
+from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer
 from klueflow.tasks.dp.align import best_tree
 from klueflow.tasks.ner.align import best_valid_tags
 from klueflow.tasks.ner.spec import ENTITY_TYPES, tags_of
 from klueflow.tasks.re.align import mark_entities
-from klueflow.tokenization.aligner import aligner_class
-from klueflow.tokenization.offsets import OffsetTokenizer
-from klueflow.tokenization.sampling import hold_out, sample_rows
 from support import MINILM, TASKS, qualities, rows_of, settings_for
 from tiny_models import build_tokenizer
 

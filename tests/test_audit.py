@@ -6,16 +6,16 @@ import shutil
 from datetime import datetime, timedelta
 
 import pytest
+from klueflow.lineage.inside import row_changes
 from rocrate.rocrate import ROCrate
 
 from audited_history import DATA, DEV_ID, METRIC, OPTIONS, SNAKEMAKE, build
+from klueflow.base.files import file_sha256
 from klueflow.cli import main
-from klueflow.engine.hashes import file_md5
-from klueflow.files import file_sha256
-from klueflow.lineage.inside import row_changes
-from klueflow.lineage.run_log import logged_runs
+from klueflow.data.validation.reading import read_rows
+from klueflow.record.hashes import file_md5
+from klueflow.record.run_log import logged_runs
 from klueflow.report.summary import read_summary
-from klueflow.validation.reading import read_rows
 from support import call, cli_json, edit_json, edit_params, rows_of, split_path, stored
 
 
@@ -346,7 +346,6 @@ def test_logged_runs_and_dates_are_revisions(history, ask):
         assert cause in ask("why", name, status=2)["error"]
 
 
-@pytest.mark.slow
 def test_an_experiment_is_a_revision(history, ask, clone):
     call(clone, "git", "config", "user.name", "test")
     call(clone, "git", "config", "user.email", "test@example.com")

@@ -12,14 +12,14 @@ from scipy.stats import pearsonr
 from tokenizers import Tokenizer
 from transformers import AutoModel
 
-from klueflow.bertscore import encoder, matching
-from klueflow.bertscore.bands import band_of, bands_for
-from klueflow.bertscore.options import ADDED_FIELDS, F1, FLAGS, METRICS, SIGNATURE, Options
-from klueflow.bertscore.pairs import Pair
-from klueflow.bertscore.score import score_texts
-from klueflow.bertscore.scorer import BertScorer
-from klueflow.errors import InputError
-from klueflow.files import read_stored_lines, write_json_lines
+from klueflow.base.errors import InputError
+from klueflow.base.files import read_stored_lines, write_json_lines
+from klueflow.tasks.bertscore import encoder, matching
+from klueflow.tasks.bertscore.bands import band_of, bands_for
+from klueflow.tasks.bertscore.options import ADDED_FIELDS, F1, FLAGS, METRICS, SIGNATURE, Options
+from klueflow.tasks.bertscore.pairs import Pair
+from klueflow.tasks.bertscore.score import score_texts
+from klueflow.tasks.bertscore.scorer import BertScorer
 from klueflow.workspace import init_workspace
 from support import MBERT, SAMPLE, cli_json, rows_of, run_in_process, split_path, write_params
 from tiny_models import FAMILIES, save_checkpoint

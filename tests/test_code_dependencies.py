@@ -5,7 +5,9 @@ import ast
 import pytest
 from ruamel.yaml import YAML
 
-from klueflow.settings.derive import TASK_PARTS, selection_code
+from klueflow.base.plugins import stage_module
+from klueflow.record.runs import stage_keys
+from klueflow.systems.encoder.settings import selection_code
 from support import ROOT, TASKS
 
 WORKFLOW = ROOT / "workflow"
@@ -23,7 +25,14 @@ LOADERS = {
     "load_analysis": "analysis",
 }
 # Messages and module lookup, which shape no output.
-UNHASHED = {"klueflow.errors", "klueflow.tasks"}
+UNHASHED = {"klueflow.base.errors", "klueflow.base.plugins"}
+# The files that a stage finds by their folders.
+OF_KINDS = ("systems/*/evaluation.py", "systems/*/stages/__init__.py")
+FOUND = {
+    "statistics": OF_KINDS,
+    "summary": (*OF_KINDS, "tasks/*/evaluation.py"),
+    "report": (*OF_KINDS, "tasks/*/evaluation.py", "*/*/page.py"),
+}
 
 
 def source_of(module):
@@ -53,7 +62,9 @@ def tasks_of(stage):
 
 
 def reachable(stage, task):
-    return imports_from([f"klueflow.stages.{STAGES[stage]['cmd'].split()[2]}"], task)
+    found = (p for own in FOUND.get(stage, ()) for p in WORKFLOW.glob(f"klueflow/{own}"))
+    modules = [".".join(path.relative_to(WORKFLOW).with_suffix("").parts) for path in found]
+    return imports_from([stage_module(STAGES[stage]["cmd"].split()[2]), *modules], task)
 
 
 def imports_from(modules, task):
@@ -78,7 +89,8 @@ def test_a_stage_lists_the_code_it_runs_and_no_more(stage):
             }
             assert covering, f"{stage} runs {path.relative_to(ROOT)}"
             used_entries |= covering
-    assert used_entries == set(listed)
+    templates = WORKFLOW.glob("klueflow/*/*/section.html.j2") if stage == "report" else ()
+    assert used_entries | {path.relative_to(ROOT).as_posix() for path in templates} == set(listed)
 
 
 @pytest.mark.parametrize("stage", STAGES)
@@ -88,17 +100,34 @@ def test_a_stage_imports_only_the_libraries_it_needs(stage):
     }
     assert not libraries & {"dvc", "snakemake"}
     if (
-        stage.endswith(("score", "summary", "align", "align_eval", "alignment_report", "quality"))
+        stage.endswith(
+            (
+                "score",
+                "answers",
+                "gold",
+                "summary",
+                "align",
+                "align_eval",
+                "alignment_report",
+                "quality",
+            )
+        )
         and stage != "bertscore"
     ):
-        assert not libraries & {"torch", "transformers", "pandera", "great_expectations"}
+        assert not libraries & {"torch", "transformers", "great_expectations"}
+        assert "pandera" not in libraries or stage == "answers"
 
 
-@pytest.mark.parametrize("stage", TASK_PARTS)
+@pytest.mark.parametrize("stage", stage_keys())
+def test_the_record_names_a_stage_as_dvc_does(stage):
+    assert tuple(STAGES[stage]["matrix"]) == stage_keys()[stage].scope
+
+
+@pytest.mark.parametrize("stage", [name for name, keys in stage_keys().items() if keys.task_files])
 def test_the_code_that_a_task_borrows_is_hashed_into_its_settings(stage):
     assert any(dep.startswith(f"results/settings/{stage}/") for dep in STAGES[stage]["deps"])
     borrowed = {m for m in reachable(stage, "korquad") if m.startswith("klueflow.tasks.mrc.")}
-    assert borrowed <= {f"klueflow.tasks.mrc.{part}" for part in TASK_PARTS[stage]}
+    assert borrowed <= {f"klueflow.tasks.mrc.{part}" for part in stage_keys()[stage].task_files}
 
 
 @pytest.mark.parametrize("task", [*TASKS, "korquad"])
@@ -110,5 +139,5 @@ def test_selecting_a_checkpoint_depends_on_the_code_it_runs(task, monkeypatch):
     hashed = {WORKFLOW / "klueflow" / name for name in selection_code(task)}
     assert paths <= hashed | {ROOT / dep for dep in listed}
     assert {path.name for path in hashed - paths} <= {
-        *("__init__.py", "head.py", "measures.py", "windows.py")
+        *("__init__.py", "head.py", "measures.py", "tally.py", "windows.py")
     }

@@ -6,14 +6,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from datasets import ClassLabel, Dataset, List
 
-from klueflow.errors import KlueflowError
-from klueflow.files import read_manifest, write_document
+from klueflow.base.errors import KlueflowError
+from klueflow.base.files import read_manifest, write_document
+from klueflow.base.task_spec import OfficialFile, load_spec
+from klueflow.data import klue
+from klueflow.data.validation.schema import check_file
 from klueflow.settings.schema import DataSource
 from klueflow.settings.sources import pin_data
-from klueflow.sources import klue
 from klueflow.stages import download
-from klueflow.tasks.spec import OfficialFile, load_spec
-from klueflow.validation.schema import check_file
 from support import TASKS, rows_of, split_path, stored
 
 BODY = "가나다".encode() * 1000

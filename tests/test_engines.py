@@ -12,7 +12,6 @@ from engines import (
     YNAT_DEV,
     assert_both_engines_are_done,
     either_engine,
-    either_engine_but_usually,
     run,
     stages_run,
     summary,
@@ -30,7 +29,7 @@ def fresh(folder, checkpoint):
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory, tiny_bert):
     folder = fresh(tmp_path_factory.mktemp("engines") / "base", tiny_bert)
-    assert len(run(folder)) == 22
+    assert len(run(folder)) == 23
     return folder
 
 
@@ -38,6 +37,15 @@ def finished(tmp_path_factory, tiny_bert):
 def workspace(finished, tmp_path):
     """A moved copy of a finished workspace."""
     return shutil.copytree(finished, tmp_path / "작업 공간")
+
+
+def assert_one_copy_of_the_checkpoint(folder):
+    first, second = folder.glob("results/checkpoints/*/model.safetensors")
+    assert first.samefile(second)
+
+
+def test_models_with_one_checkpoint_share_its_file(finished):
+    assert_one_copy_of_the_checkpoint(finished)
 
 
 def test_snakemake_leaves_dvc_a_complete_record(workspace):
@@ -68,15 +76,15 @@ def test_snakemake_leaves_dvc_a_complete_record(workspace):
 @pytest.mark.parametrize(
     "command", [["snakemake", "--cores", "1"], COMMANDS["dvc"]], ids=["one-core", "dvc"]
 )
-@pytest.mark.slow
 def test_every_way_to_run_gives_the_same_bytes(finished, tmp_path, tiny_bert, command):
     folder = fresh(tmp_path / "again", tiny_bert)
     call(folder, *command)
     assert result_bytes(folder) == result_bytes(finished)
+    assert_one_copy_of_the_checkpoint(folder)
     assert_both_engines_are_done(folder)
 
 
-@either_engine_but_usually("dvc")
+@either_engine
 def test_a_changed_tokenizer_reruns_its_model_and_going_back_is_free(workspace, engine):
     path, before = workspace / "data/local/a/tokenizer.json", result_bytes(workspace)
     original, rows = path.read_bytes(), summary(workspace)
@@ -101,7 +109,7 @@ def test_a_changed_tokenizer_reruns_its_model_and_going_back_is_free(workspace, 
     assert result_bytes(workspace) == before
 
 
-@either_engine_but_usually("snakemake")
+@either_engine
 def test_changed_dev_data_and_an_added_set_retrain_nothing(workspace, engine):
     edit_json(workspace / YNAT_DEV, list.pop)
     call(workspace, "klueflow", "import", "data/local/mine", "--replace")
@@ -111,7 +119,7 @@ def test_changed_dev_data_and_an_added_set_retrain_nothing(workspace, engine):
     output = call(workspace, *COMMANDS[engine])
     assert {name.split("@")[0] for name in stages_run(output)} == {
         *("download_eval", "validate_eval", "align_eval", "predict", "score"),
-        *("quality", "alignment_report", "statistics"),
+        *("gold", "quality", "alignment_report", "statistics"),
     }
     assert "rule finetune" not in output
     assert {(row["eval_set"], row["n"]) for row in summary(workspace)} == {
@@ -121,7 +129,7 @@ def test_changed_dev_data_and_an_added_set_retrain_nothing(workspace, engine):
     assert_both_engines_are_done(workspace)
 
 
-@either_engine_but_usually("dvc")
+@either_engine
 def test_an_edited_normalizer_with_its_old_timestamp_stops_the_run_before_training(
     workspace, engine
 ):
@@ -160,13 +168,15 @@ def test_a_dry_run_plans_only_what_an_edit_reaches_and_writes_nothing(workspace)
     assert "finetune@ynat-a-1" in call(workspace, "klueflow", "summary", ok=False)
 
 
-@either_engine_but_usually("snakemake")
+@either_engine
 def test_edited_code_reruns_only_what_runs_it(workspace, engine):
     tasks = workspace / "workflow/klueflow/tasks"
     (tasks / "ner/head.py").write_text("# Another task's head.")
     metric = tasks / "ynat/metrics.py"
-    metric.write_text(metric.read_text().replace("macro_f1(gold, predicted)", "12.5"))
-    style = workspace / "workflow/klueflow/page/style.css"
+    metric.write_text(
+        metric.read_text().replace("tally(rows, lines).values()", '{"macro_f1": 12.5}')
+    )
+    style = workspace / "workflow/klueflow/report/page/style.css"
     style.write_text(style.read_text() + ".edited {}")
     assert run(workspace, engine) == {
         "score@ynat-a-1",
@@ -179,7 +189,7 @@ def test_edited_code_reruns_only_what_runs_it(workspace, engine):
     assert ".edited {}" in (workspace / "results/report.html").read_text()
 
 
-@either_engine_but_usually("snakemake")
+@either_engine
 def test_a_removed_model_leaves_the_results(workspace, engine):
     edit_params(workspace, lambda params: params["models"].pop("b-1.x"))
     assert run(workspace, engine) == {"statistics@ynat"}

@@ -11,9 +11,9 @@ import pytest
 import requests
 
 from chat_server import chat_server
-from klueflow.facts.prompts import prompts_for
-from klueflow.files import read_stored_lines, write_json_lines
-from klueflow.sources.in_place import ModelFiles
+from klueflow.base.files import read_stored_lines, write_json_lines
+from klueflow.pretrained.in_place import ModelFiles
+from klueflow.tasks.facts.prompts import prompts_for
 from support import SAMPLE, SMOLLM, cli_json
 
 NOTES = SAMPLE / "generated/notes.jsonl"

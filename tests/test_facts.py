@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from klueflow.errors import InputError
-from klueflow.facts.parsing import parse_output
-from klueflow.facts.policies import policies_with
-from klueflow.facts.rules import Rules
-from klueflow.facts.score import rank_facts, score_facts
-from klueflow.files import read_stored_lines, write_json_lines
-from klueflow.score_files import score_files
+from klueflow.base.errors import InputError
+from klueflow.base.files import read_stored_lines, write_json_lines
+from klueflow.scoring.score_files import score_files
+from klueflow.tasks.facts.parsing import parse_output
+from klueflow.tasks.facts.policies import policies_with
+from klueflow.tasks.facts.rules import Rules
+from klueflow.tasks.facts.score import rank_facts, score_facts
 from klueflow.workspace import init_workspace
 from support import (
     SAMPLE,

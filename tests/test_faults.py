@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
-from engines import COMMANDS, either_engine_but_usually, run, stages_run, summary
+from engines import COMMANDS, either_engine, run, stages_run, summary
 from hub_server import COMMIT, hub
-from klueflow.engine.hashes import file_md5
+from klueflow.record.hashes import file_md5
 from support import call, edit_params, result_bytes
 
 WEIGHTS = "results/models/ynat/a/1/weights.safetensors"
@@ -17,7 +17,7 @@ PLAIN_AND_OFFLINE = ("unshare", "--user", "--map-user=1000", "--map-group=1000",
 FETCH = f"import huggingface_hub as h; h.snapshot_download('someone/tiny', revision='{COMMIT}')"
 
 
-@either_engine_but_usually("dvc")
+@either_engine
 def test_a_diverging_task_stops_alone_and_shows_no_old_score(study, engine):
     def edit(params):
         params["tasks"]["ynat"]["learning_rate"] = 1e30
@@ -36,7 +36,7 @@ def test_a_diverging_task_stops_alone_and_shows_no_old_score(study, engine):
     assert {row["task"] for row in summary(study)} == {"ynat", "sts"}
 
 
-@either_engine_but_usually("dvc")
+@either_engine
 def test_an_added_seed_runs_alone_and_a_removed_one_leaves(study, engine):
     before = result_bytes(study)
     edit_params(study, lambda params: params["seeds"].append(2))
@@ -58,7 +58,7 @@ def flip_a_bit(path):
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
-@either_engine_but_usually("snakemake")
+@either_engine
 @pytest.mark.parametrize("place", ["workspace", "cache"])
 def test_damage_that_dvc_cannot_see_is_never_used(study, engine, place):
     call(study, "dvc", "status")
@@ -92,7 +92,7 @@ def test_a_name_that_is_a_path_or_a_command_is_refused(study, command, section, 
     assert (study / WEIGHTS).exists()
 
 
-@either_engine_but_usually("snakemake")
+@either_engine
 def test_a_plain_user_in_the_c_locale_works_offline_once_sources_are_cached(
     small_study, study, tiny_bert, tmp_path, engine
 ):
@@ -113,7 +113,7 @@ def test_a_plain_user_in_the_c_locale_works_offline_once_sources_are_cached(
     assert summary(study)[0]["mean"] == summary(small_study)[0]["mean"]
 
 
-@either_engine_but_usually("dvc")
+@either_engine
 def test_a_download_that_stays_corrupt_stops_the_run(study, tiny_bert, tmp_path, engine):
     origin = {"source": "someone/tiny", "revision": COMMIT}
     edit_params(study, lambda params: params["models"]["a"].update(checkpoint=origin))

@@ -77,7 +77,7 @@ def forge_seeds(folder):
 
 
 def add_dependency(folder):
-    line = "      - workflow/klueflow/stages/predict.py\n"
+    line = "      - workflow/klueflow/systems/encoder/stages/predict.py\n"
     text = (folder / "dvc.yaml").read_text()
     (folder / "dvc.yaml").write_text(text.replace(line, f"{line}      - data/local/unused.txt\n"))
 
@@ -115,7 +115,7 @@ EDITS = {
     "deleted file": (lambda f: shutil.rmtree(f / "data/local/a"), False, False, "data/local/a"),
     "decisions": (add_decisions, False, False, "validate_eval@ynat"),
     "code": (remark_in(f"{CODE}/tasks/ynat/head.py"), False, False, "ynat/head.py changed"),
-    "overlap code": (remark_in(f"{CODE}/quality/overlap.py"), False, False, "quality changed"),
+    "overlap code": (remark_in(f"{CODE}/data/quality/overlap.py"), False, False, "quality changed"),
     "deriving code": (remark_in(f"{CODE}/settings/derive.py"), False, False, "derive.py changed"),
     "dependency": (add_dependency, False, False, "dvc.yaml changed predict@ynat-a-1"),
     "command": (change_command, False, False, "dvc.yaml changed score@ynat-a-1"),

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
+from klueflow.base.files import write_json_lines
 from klueflow.cli import main
-from klueflow.files import write_json_lines
 from support import call, cli_json, edit_params, make_workspace
 
 # Stands in for a trained model, so that the scores are known. The engines and all else are real.
@@ -87,7 +87,7 @@ def baseline(tmp_path_factory, tiny_bert):
     write_json_lines(folder / file["source"], gold())
     for number, lines in PREDICTIONS.items():
         write_json_lines(folder / f"data/local/{number}.jsonl", lines)
-    stage = folder / "workflow/klueflow/stages/predict.py"
+    stage = folder / "workflow/klueflow/systems/encoder/stages/predict.py"
     call_line = "        write_json_lines(path, aligner.decode_all(features, outputs))\n"
     stage.write_text("import json\n" + stage.read_text().replace(call_line, PREDICT))
     run(folder, "base")

@@ -7,9 +7,9 @@ from unittest.mock import patch
 import pytest
 
 from engines import commit
+from klueflow.audit.gate_rules import Rules, newly_collapsed
+from klueflow.base.files import write_json_lines
 from klueflow.cli import main
-from klueflow.files import write_json_lines
-from klueflow.lineage.gate_rules import Rules, newly_collapsed
 from klueflow.settings.schema import Gate
 from support import cli_json, edit_params, make_workspace, run_in_process
 
@@ -43,7 +43,7 @@ def run(folder, *right, epochs=2):
         )
 
     edit_params(folder, lambda params: params["tasks"]["nli"].update(epochs=epochs))
-    with patch("klueflow.stages.predict.write_json_lines", write_chosen):
+    with patch("klueflow.systems.encoder.stages.predict.write_json_lines", write_chosen):
         run_in_process(folder, record=True)
 
 

@@ -7,13 +7,13 @@ from rocrate.rocrate import ROCrate
 
 from audited_history import SNAKEMAKE
 from chat_server import chat_server
+from klueflow.base.errors import InputError
+from klueflow.base.files import read_stored_lines, write_json_lines
 from klueflow.cli import main
-from klueflow.errors import InputError
-from klueflow.facts.score import score_facts
-from klueflow.files import read_stored_lines, write_json_lines
 from klueflow.report.summary import read_summary
 from klueflow.settings.derive import derive_settings
 from klueflow.settings.params import load_params
+from klueflow.tasks.facts.score import score_facts
 from support import call, cli_json, edit_params, make_workspace, write_params
 
 MINE = "data/local/mine/generated"

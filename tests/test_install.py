@@ -7,8 +7,6 @@ import sysconfig
 import venv
 from pathlib import Path
 
-import pytest
-
 from engines import commit, git, summary
 from support import ROOT, SMALL_TASKS, call, edit_params
 
@@ -26,7 +24,6 @@ def new_environment(folder, requirement):
     return path
 
 
-@pytest.mark.slow
 def test_a_wheel_and_a_git_address_both_give_a_working_study(tmp_path, tiny_bert):
     (source := tmp_path / "source").mkdir()
     for name in git(ROOT, "ls-files", "--cached", "--others", "--exclude-standard").splitlines():

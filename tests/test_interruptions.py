@@ -12,7 +12,6 @@ from engines import (
     COMMANDS,
     assert_both_engines_are_done,
     either_engine,
-    either_engine_but_usually,
     make_scoring_wait,
     run,
     stages_run,
@@ -27,7 +26,7 @@ ONE_AT_A_TIME = COMMANDS | {"snakemake": ["snakemake", "--cores", "1", "results/
 RESUME_POINT = ".klueflow/resume/ynat-a-1.safetensors"
 
 
-@either_engine_but_usually("snakemake")
+@either_engine
 def test_a_run_stopped_in_every_stage_repeats_no_finished_job(
     small_study, tmp_path, tiny_bert, engine
 ):

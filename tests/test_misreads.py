@@ -9,15 +9,15 @@ from openpyxl import Workbook
 from scipy.stats import pearsonr
 from sklearn.metrics import f1_score
 
-from klueflow.bertscore.options import Layout
-from klueflow.bertscore.pairs import PairFile
-from klueflow.errors import InputError
-from klueflow.files import write_json_lines
-from klueflow.names import LabelSpelling
+from klueflow.base.errors import InputError
+from klueflow.base.files import write_json_lines
+from klueflow.base.names import LabelSpelling
+from klueflow.data.validation.reading import ReadOptions
+from klueflow.data.validation.schema import check_file
 from klueflow.scoring.predictions import score_predictions
 from klueflow.statistics.analysis import load_analysis
-from klueflow.validation.reading import ReadOptions
-from klueflow.validation.schema import check_file
+from klueflow.tasks.bertscore.options import Layout
+from klueflow.tasks.bertscore.pairs import PairFile
 from support import cli_json
 
 TITLES = [

@@ -6,15 +6,15 @@ from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 
 from hub_server import COMMIT, WEIGHTS, hub
-from klueflow.errors import InputError, KlueflowError
-from klueflow.files import read_manifest, write_document
+from klueflow.base.errors import InputError, KlueflowError
+from klueflow.base.files import read_manifest, write_document
+from klueflow.pretrained.files import SHARD_INDEX, WEIGHT_FILES, locate
+from klueflow.pretrained.hub import download_snapshot
+from klueflow.pretrained.in_place import ModelFiles
 from klueflow.settings.schema import Checkpoint, TokenizerSource
 from klueflow.settings.sources import pin_checkpoint
-from klueflow.sources.hub import download_snapshot
-from klueflow.sources.in_place import ModelFiles
-from klueflow.sources.pretrained import SHARD_INDEX, WEIGHT_FILES, locate
-from klueflow.stages import checkpoint, tokenizer
-from klueflow.training.loading import load_pretrained
+from klueflow.systems.encoder.stages import checkpoint, tokenizer
+from klueflow.systems.encoder.training.loading import load_pretrained
 from support import MINILM, edit_json, write_json
 
 NO_OPTIONS = TokenizerSource().model_dump()

@@ -9,9 +9,9 @@ from safetensors.torch import load_file
 from transformers import AutoModel
 
 from engines import COMMANDS, either_engine, summary
+from klueflow.base.errors import InputError
+from klueflow.base.files import file_sha256, read_manifest
 from klueflow.engine.plan import Plan
-from klueflow.errors import InputError
-from klueflow.files import file_sha256, read_manifest
 from support import MINILM, call, edit_json, edit_params, run_in_process
 
 CODE = """

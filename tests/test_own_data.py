@@ -9,11 +9,11 @@ from contextlib import chdir
 
 import pytest
 
-from klueflow.errors import InputError, KlueflowError
-from klueflow.files import read_document, write_json_lines
+from klueflow.base.errors import InputError, KlueflowError
+from klueflow.base.files import read_document, write_json_lines
+from klueflow.base.tables import read_table
+from klueflow.data.validation.contract import load_contract
 from klueflow.report.display import caveats
-from klueflow.tables import read_table
-from klueflow.validation.contract import load_contract
 from klueflow.workspace import import_path
 from support import (
     ALL_TASKS,

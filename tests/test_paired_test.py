@@ -9,20 +9,21 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from klueflow.bertscore.options import F1, METRICS
-from klueflow.bertscore.system import RewriteSystem
-from klueflow.compare import compare_files
-from klueflow.facts.rules import Rules
-from klueflow.facts.score import rank_facts
-from klueflow.facts.system import fact_system
-from klueflow.files import write_document, write_json_lines
-from klueflow.lineage.paired import Paired
-from klueflow.lineage.snapshot import Cell, Run
+from klueflow.audit.compare import compare_files
+from klueflow.audit.paired import Paired
+from klueflow.base.files import write_json_lines
+from klueflow.record.runs import Run
+from klueflow.record.scores import SeedScore
 from klueflow.report.comparisons import comparison_rows
+from klueflow.scoring.tally import Tally, columns, means
 from klueflow.statistics import sets
 from klueflow.statistics.bootstrap import bootstrap, paired_test
 from klueflow.statistics.systems import System, estimate, estimate_slice
-from klueflow.statistics.tally import Tally, columns, means
+from klueflow.tasks.bertscore.options import F1, METRICS
+from klueflow.tasks.bertscore.system import RewriteSystem
+from klueflow.tasks.facts.rules import Rules
+from klueflow.tasks.facts.score import rank_facts
+from klueflow.tasks.facts.system import fact_system
 from support import ALL_TASKS, noisy_predictions, rows_of
 
 LIVES, WORKS = ["민수", "거주지", "서울"], ["민수", "근무지", "한빛전자"]
@@ -254,13 +255,19 @@ def recorded_side(model, wrong_by_seed):
     """Stands in for a revision. Each seed gets its first so many of 400 rows wrong."""
     rows = premises(400)
     system = system_of("nli", rows, *(answers(rows, range(n)) for n in wrong_by_seed.values()))
-    snapshot = SimpleNamespace(
-        generated={},
-        runs=lambda pair: [pair._replace(seed=seed) for seed in wrong_by_seed],
-        seed_scores=lambda run: {Cell("dev", "accuracy"): 100 - wrong_by_seed[run.seed] / 4},
+    pair = Run("nli", model)
+    evaluation = SimpleNamespace(
+        scale=None,
+        seeds=list(wrong_by_seed),
+        runs=[pair._replace(seed=seed) for seed in wrong_by_seed],
+        score=lambda run, _: SeedScore.of({"accuracy": 100 - wrong_by_seed[run.seed] / 4}),
     )
-    contents = SimpleNamespace(snapshot=snapshot, system=lambda *_: system, features=lambda *_: {})
-    return contents, Run("nli", model)
+    contents = SimpleNamespace(
+        snapshot=SimpleNamespace(evaluations={pair: evaluation}),
+        system=lambda *_: system,
+        lineage=lambda _: SimpleNamespace(features=lambda _: {}),
+    )
+    return contents, pair
 
 
 def test_revisions_of_a_model_are_paired_by_seed_in_any_order():
@@ -294,13 +301,14 @@ def test_compare_says_why_four_losses_show_nothing(tmp_path):
     assert "only 4 of the independent examples, so p cannot be under 0.125" in found["notes"][-1]
 
 
-def test_the_table_of_comparisons_keeps_the_floor(tmp_path):
+def test_the_table_of_comparisons_keeps_the_floor():
     rows = premises(100)
     a, b = (system_of("nli", rows, answers(rows, range(wrong))) for wrong in (0, 6))
-    write_document(
-        tmp_path / "statistics/nli.json", {"comparisons": sets.compare(a, b, ["accuracy"])}
+    tests = [{"eval_set": "dev", "a": "a", "b": "b"} | t for t in sets.compare(a, b, ["accuracy"])]
+    group = SimpleNamespace(
+        pair=Run("nli", "a"), main_metric="accuracy", statistics={"comparisons": tests}
     )
-    (row,) = comparison_rows({"runs": [{"task": "nli", "main_metric": "accuracy"}]}, tmp_path)
+    (row,) = comparison_rows([group])
     assert (float(row["p_value"]), float(row["p_holm"]), row["verdict"]) == (
         1 / 32,
         1 / 32,

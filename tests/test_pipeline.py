@@ -7,8 +7,8 @@ import statistics
 import datasets
 import pytest
 
+from klueflow.record.task_evaluation import dataset_name
 from klueflow.report.display import caveats
-from klueflow.report.summary import dataset_name
 from support import TASKS, cli_json, make_workspace, rows_of, run_in_process, split_path
 
 CONTRACT_COLUMNS = (

@@ -8,16 +8,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from klueflow.errors import InputError, KlueflowError
-from klueflow.files import file_sha256
-from klueflow.quality.agreement import agreement, is_outvoted, krippendorff_alpha
-from klueflow.quality.contamination import find_overlap
-from klueflow.quality.corpora import corpus_documents
-from klueflow.quality.overlap import OverlapIndex
+from klueflow.base.errors import InputError, KlueflowError
+from klueflow.base.files import file_sha256
+from klueflow.data.quality.agreement import agreement, is_outvoted, krippendorff_alpha
+from klueflow.data.quality.contamination import find_overlap
+from klueflow.data.quality.corpora import corpus_documents
+from klueflow.data.quality.overlap import OverlapIndex
+from klueflow.data.validation.contract import load_contract
+from klueflow.data.validation.schema import check_file, check_rows
+from klueflow.data.validation.spacing import SpacingErrors
 from klueflow.tasks.ner.spec import entities
-from klueflow.validation.contract import load_contract
-from klueflow.validation.schema import check_file, check_rows
-from klueflow.validation.spacing import SpacingErrors
 from support import ALL_TASKS, rows_of, stored, write_json
 
 SENTENCE = "서울시는 내년부터 한강 다리 여섯 곳에 자전거 전용 도로를 새로 놓는다고 밝혔다."

@@ -78,7 +78,6 @@ EDITS = (
 
 
 @pytest.mark.parametrize("seed", range(HISTORIES))
-@pytest.mark.slow
 def test_any_history_ends_with_the_results_of_a_clean_run(study, tmp_path, seed):
     draw = random.Random(seed)
     edits = draw.sample(EDITS, len(EDITS))
@@ -220,7 +219,6 @@ def what_a_run_leaves_alone(folder, engine):
 
 
 @pytest.mark.parametrize("seed", range(HISTORIES))
-@pytest.mark.slow
 def test_after_every_move_the_commands_agree_with_each_other_and_with_a_run(study, capsys, seed):
     walker = Walker(study, draw := random.Random(seed))
     edits = [walker.edit, walker.edit, walker.edit_data, walker.edit_for_nothing]

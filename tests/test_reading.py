@@ -14,12 +14,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
-from klueflow.errors import InputError
-from klueflow.files import write_json_lines
+from klueflow.base.errors import InputError
+from klueflow.base.files import write_json_lines
+from klueflow.data.spreadsheets.escaping import as_text, from_text
+from klueflow.data.validation.reading import ReadOptions
+from klueflow.data.validation.schema import check_file
 from klueflow.settings.params import load_params
-from klueflow.spreadsheets.escaping import as_text, from_text
-from klueflow.validation.reading import ReadOptions
-from klueflow.validation.schema import check_file
 from support import ALL_TASKS, cli_json, rows_of, split_path, stored, write_json
 
 HEADLINES = [

@@ -7,7 +7,6 @@ import pytest
 from engines import (
     assert_both_engines_are_done,
     either_engine,
-    either_engine_but_usually,
     run,
     summary,
 )
@@ -37,7 +36,7 @@ def test_a_renamed_model_keeps_its_weights(study, engine, capsys):
     assert_both_engines_are_done(study)
 
 
-@either_engine_but_usually("dvc")
+@either_engine
 def test_so_it_does_where_an_earlier_stage_reruns_to_the_same_bytes(study, engine):
     rename(study)
     edit_params(study, lambda params: params["tasks"]["ynat"].update(max_unknown_share=0.9))

@@ -6,13 +6,13 @@ from contextlib import chdir
 import pytest
 from playwright.sync_api import expect
 
-from klueflow.files import write_json_lines
-from klueflow.page.published import published
+from klueflow.base.files import write_json_lines
 from klueflow.report.composite import composite_rows
 from klueflow.report.exports import latex_text, markdown_text
+from klueflow.report.page.published import published
 from klueflow.report.summary import read_summary
 from klueflow.stages import report
-from klueflow.verdicts import holm
+from klueflow.statistics.verdicts import holm
 from klueflow.workspace import import_path
 from support import TASKS, edit_params, make_workspace, rows_of, run_in_process
 

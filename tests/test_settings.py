@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from klueflow.errors import InputError
+from klueflow.base.errors import InputError
 from klueflow.settings.derive import derive_settings
 from klueflow.settings.params import load_params, task_settings
 from klueflow.workspace import PRESETS

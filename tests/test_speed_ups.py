@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoModel
 
-from klueflow.training import onednn
-from klueflow.training.batching import packed_micro_batches
-from klueflow.training.dropout import drop
-from klueflow.training.encoder import Encoder
+from klueflow.systems.encoder.training import onednn
+from klueflow.systems.encoder.training.batching import packed_micro_batches
+from klueflow.systems.encoder.training.dropout import drop
+from klueflow.systems.encoder.training.encoder import Encoder
 from tiny_models import FAMILIES, save_checkpoint
 
 WINDOWS = [[0, 9, 8, 7, 2], [0, 5, 2], [0, 6, 6, 30, 2], [0, *range(10, 40), 2], [0, 11, 2]]

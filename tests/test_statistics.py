@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from klueflow.files import write_json_lines
+from klueflow.base.files import write_json_lines
+from klueflow.base.task_spec import load_spec
 from klueflow.scoring.predictions import read_predictions
+from klueflow.scoring.tally import means
 from klueflow.statistics.bootstrap import bootstrap, resample_weights
 from klueflow.statistics.examples import browsable, confusion_matrix
 from klueflow.statistics.slices import speech_level
 from klueflow.statistics.systems import System, common_ids, estimate, estimate_slice
-from klueflow.statistics.tally import means
-from klueflow.tasks.spec import load_spec
-from klueflow.verdicts import holm, verdict
+from klueflow.statistics.verdicts import holm, verdict
 from support import ALL_TASKS, ROOT, TASKS, call, cli_json, noisy_predictions, rows_of, split_path
 
 

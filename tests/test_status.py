@@ -8,7 +8,6 @@ import pytest
 from engines import (
     COMMANDS,
     either_engine,
-    either_engine_but_usually,
     git,
     make_scoring_wait,
     run,
@@ -100,7 +99,7 @@ def test_a_failure_has_its_error_and_its_log_until_it_is_mended(study, status, e
     assert not status()["failed"]
 
 
-@either_engine_but_usually("snakemake")
+@either_engine
 def test_it_works_during_a_run_and_after_a_kill(study, status, engine):
     make_scoring_wait(study)
     edit_params(study, lambda params: params["tasks"]["ynat"].update(epochs=1))

@@ -11,13 +11,13 @@ from moto.server import ThreadedMotoServer
 from engines import (
     assert_both_engines_are_done,
     commit,
-    either_engine_but_usually,
+    either_engine,
     git,
     run,
     stages_run,
     summary,
 )
-from klueflow.engine.hashes import file_md5
+from klueflow.record.hashes import file_md5
 from support import call, edit_params, result_bytes, run_in_process
 
 
@@ -40,9 +40,7 @@ def s3_remote(monkeypatch):
     server.stop()
 
 
-@pytest.mark.parametrize(
-    "kind", [pytest.param("folder_remote", marks=pytest.mark.slow), "s3_remote"]
-)
+@pytest.mark.parametrize("kind", [pytest.param("folder_remote"), "s3_remote"])
 def test_a_colleagues_clone_trains_nothing_and_verifies(study, tmp_path, request, kind):
     remote = request.getfixturevalue(kind)
     call(study, "dvc", "remote", "add", "--default", "team", remote.pop("url"))
@@ -63,7 +61,7 @@ def test_a_colleagues_clone_trains_nothing_and_verifies(study, tmp_path, request
     assert checks["passed"] and not checks["failed"] and not checks["not_checked"]
 
 
-@either_engine_but_usually("snakemake")
+@either_engine
 def test_git_checkout_retrains_nothing(study, engine):
     before = result_bytes(study)
     edit_params(study, lambda params: params["tasks"]["ynat"].update(epochs=1))
@@ -74,7 +72,6 @@ def test_git_checkout_retrains_nothing(study, engine):
     assert result_bytes(study) == before
 
 
-@pytest.mark.slow
 def test_an_experiment_is_run_shown_and_collected(small_study, tmp_path):
     study = shutil.copytree(small_study, tmp_path / "study")
     for key, value in (("name", "test"), ("email", "test@example.invalid")):

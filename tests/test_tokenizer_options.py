@@ -11,17 +11,17 @@ import pytest
 import torch
 from tokenizers import Tokenizer
 
-from klueflow.errors import InputError, KlueflowError
-from klueflow.files import read_document, write_document
+from klueflow.base.errors import InputError, KlueflowError
+from klueflow.base.files import read_document, write_document
 from klueflow.settings.schema import Model
 from klueflow.settings.sources import pin_tokenizer
-from klueflow.stages import tokenizer as tokenizer_stage
-from klueflow.tokenization.aligner import aligner_class
-from klueflow.tokenization.offsets import OffsetTokenizer
-from klueflow.tokenization.statistics import check_unknown_share, count_tokens
-from klueflow.tokenization.task_tokenizer import write_task_tokenizer
-from klueflow.training.encoder import Encoder
-from klueflow.training.transplant import Transplant
+from klueflow.systems.encoder.stages import tokenizer as tokenizer_stage
+from klueflow.systems.encoder.tokenization.aligner import aligner_class
+from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer
+from klueflow.systems.encoder.tokenization.statistics import check_unknown_share, count_tokens
+from klueflow.systems.encoder.tokenization.task_tokenizer import write_task_tokenizer
+from klueflow.systems.encoder.training.encoder import Encoder
+from klueflow.systems.encoder.training.transplant import Transplant
 from support import edit_json, rows_of, settings_for
 from tiny_models import build_tokenizer, save_checkpoint
 
@@ -118,7 +118,7 @@ def test_morphemes_start_tokens_and_offsets_stay_in_the_original(make, tiny_bert
 def test_kiwis_version_is_hashed_and_checked(make, tiny_bert, monkeypatch):
     options = make(tiny_bert, morphemes="kiwi").with_name("options.json")
     before = read_document(options)
-    monkeypatch.setattr("klueflow.settings.sources.version", lambda _: "0.1")
+    monkeypatch.setattr("klueflow.systems.encoder.settings.version", lambda _: "0.1")
     path = make(tiny_bert, morphemes="kiwi")
     assert read_document(options) != before
     with pytest.raises(KlueflowError, match=r"kiwipiepy 0\.1"):

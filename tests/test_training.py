@@ -8,17 +8,17 @@ from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 from transformers import AutoModel
 
-from klueflow.directions import direction
-from klueflow.errors import InputError, KlueflowError
+from klueflow.base.errors import InputError, KlueflowError
+from klueflow.pretrained.runtime import Runtime
 from klueflow.scoring.predictions import score_predictions
-from klueflow.tokenization.aligner import aligner_class
-from klueflow.tokenization.offsets import OffsetTokenizer
-from klueflow.training.batching import micro_batches
-from klueflow.training.encoder import Encoder
-from klueflow.training.loop import accumulate_gradients, random_batches, train
-from klueflow.training.model import TaskModel, used_token_ids
-from klueflow.training.resume import ResumePoint
-from klueflow.training.runtime import Runtime
+from klueflow.statistics.directions import direction
+from klueflow.systems.encoder.tokenization.aligner import aligner_class
+from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer
+from klueflow.systems.encoder.training.batching import micro_batches
+from klueflow.systems.encoder.training.encoder import Encoder
+from klueflow.systems.encoder.training.loop import accumulate_gradients, random_batches, train
+from klueflow.systems.encoder.training.model import TaskModel, used_token_ids
+from klueflow.systems.encoder.training.resume import ResumePoint
 from support import TASKS, rows_of, settings_for
 from tiny_models import FAMILIES, save_checkpoint
 

@@ -7,10 +7,9 @@ from pathlib import Path
 import pytest
 
 from engines import git, run, summary
-from klueflow import upgrade
 from klueflow.engine.launcher import call_stage
 from klueflow.engine.plan import Plan
-from klueflow.workspace import release_files
+from klueflow.workspace import release_files, upgrade
 from support import ROOT, cli_json, result_bytes
 
 STORED = sorted((ROOT / "tests/stored").glob("*.tar.xz"))

@@ -7,7 +7,7 @@ import pytest
 import torch
 from transformers import AutoModel, pipeline
 
-from klueflow.files import read_stored_lines
+from klueflow.base.files import read_stored_lines
 from support import (
     TASKS,
     cli_json,

@@ -1,7 +1,7 @@
 import pytest
 
-from klueflow.validation.schema import check_file, check_rows
-from klueflow.validation.splits import validate_file
+from klueflow.data.validation.schema import check_file, check_rows
+from klueflow.data.validation.splits import validate_file
 from support import ALL_TASKS, cli_json, edit_json, rows_of, split_path, write_json
 
 

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from types import ModuleType
 
+from klueflow.base.errors import INTERRUPTED, InputError, KlueflowError
 from klueflow.cli import (
     bertscore,
     bertscore_bands,
@@ -31,7 +32,6 @@ from klueflow.cli import (
     verify,
     why,
 )
-from klueflow.errors import INTERRUPTED, InputError, KlueflowError
 
 COMMANDS = {
     "init": init,

@@ -4,7 +4,6 @@ from argparse import ArgumentParser, Namespace
 from contextlib import suppress
 from pathlib import Path
 
-from klueflow.bertscore.options import Layout
 from klueflow.cli.bertscore_bands import overview_reply
 from klueflow.cli.bertscore_options import (
     add_encoder_arguments,
@@ -13,6 +12,7 @@ from klueflow.cli.bertscore_options import (
     scoring_options,
 )
 from klueflow.cli.reply import Reply
+from klueflow.tasks.bertscore.options import Layout
 
 
 def _baseline(text: str) -> float | str:
@@ -44,11 +44,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> Reply:
-    from klueflow.bertscore.bands import check_bands
-    from klueflow.bertscore.overview import ScoredFile
-    from klueflow.bertscore.pairs import PairFile
-    from klueflow.bertscore.score import score_file
-    from klueflow.page.figures import check_page_name
+    from klueflow.base.plots import check_page_name
+    from klueflow.tasks.bertscore.bands import check_bands
+    from klueflow.tasks.bertscore.overview import ScoredFile
+    from klueflow.tasks.bertscore.pairs import PairFile
+    from klueflow.tasks.bertscore.score import score_file
 
     quoted = options.quoted and options.quoted == "true"
     layout = Layout(

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from klueflow.bertscore.options import F1
+from klueflow.base.files import Record
 from klueflow.cli.bertscore_options import add_overview_arguments, given_bands
 from klueflow.cli.reply import Reply
 from klueflow.cli.text import plain
-from klueflow.files import Record
+from klueflow.tasks.bertscore.options import F1
 
 if TYPE_CHECKING:
-    from klueflow.bertscore.overview import ScoredFile
+    from klueflow.tasks.bertscore.overview import ScoredFile
 
 BAR_WIDTH = 40
 
@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> Reply:
-    from klueflow.bertscore.overview import ScoredFile, split_by_band
+    from klueflow.tasks.bertscore.overview import ScoredFile, split_by_band
 
     scored = ScoredFile(options.file, options.encoding, options.quoted and options.quoted == "true")
     reply = overview_reply(scored, options)
@@ -36,8 +36,9 @@ def run(options: Namespace) -> Reply:
 
 
 def overview_reply(scored: "ScoredFile", options: Namespace) -> Reply:
-    from klueflow.bertscore.overview import overview
-    from klueflow.page.figures import histogram, write_page
+    from klueflow.base.plots import write_page
+    from klueflow.tasks.bertscore.figures import histogram
+    from klueflow.tasks.bertscore.overview import overview
 
     found = overview(scored, given_bands(options), options.by)
     if options.plot:

@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from klueflow.bertscore.options import F1, SIGNATURE
 from klueflow.cli.bertscore_options import add_encoder_arguments, scoring_options
 from klueflow.cli.reply import Reply
+from klueflow.tasks.bertscore.options import F1, SIGNATURE
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,10 +16,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> Reply:
-    from klueflow.page.figures import check_page_name, heat_map, write_page
+    from klueflow.base.plots import check_page_name, write_page
+    from klueflow.tasks.bertscore.figures import heat_map
 
     check_page_name(options.plot)
-    from klueflow.bertscore.heat_map import token_similarities
+    from klueflow.tasks.bertscore.heat_map import token_similarities
 
     found = token_similarities(options.reference, options.candidate, scoring_options(options))
     title = f"F1 {found[F1]:.4f}; {found[SIGNATURE]}"

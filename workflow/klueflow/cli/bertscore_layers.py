@@ -3,10 +3,10 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from klueflow.bertscore.options import FLAG_MEANINGS
 from klueflow.cli.bertscore_options import add_encoder_arguments, scoring_options
 from klueflow.cli.reading import add_reading_arguments, read_options
 from klueflow.cli.reply import Reply
+from klueflow.tasks.bertscore.options import FLAG_MEANINGS
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,8 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> Reply:
     from tabulate import tabulate
 
-    from klueflow.bertscore.layers import search_layers
-    from klueflow.page.figures import check_page_name, layer_curves, write_page
+    from klueflow.base.plots import check_page_name, write_page
+    from klueflow.tasks.bertscore.figures import layer_curves
+    from klueflow.tasks.bertscore.layers import search_layers
 
     check_page_name(options.plot)
     found = search_layers(options.file, scoring_options(options), read_options(options))

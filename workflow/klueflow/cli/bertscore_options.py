@@ -4,9 +4,9 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from dataclasses import fields
 from pathlib import Path
 
-from klueflow.bertscore.options import KCBERT, KCBERT_LAYER, Options
+from klueflow.base.errors import InputError
 from klueflow.cli.reading import pair
-from klueflow.errors import InputError
+from klueflow.tasks.bertscore.options import KCBERT, KCBERT_LAYER, Options
 
 
 def add_encoder_arguments(parser: ArgumentParser, with_layer: bool = True) -> None:

@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> Reply:
     from tabulate import tabulate
 
-    from klueflow.compare import compare_files, compare_runs
+    from klueflow.audit.compare import compare_files, compare_runs
 
     if options.gold:
         files = (options.gold, Path(options.a), Path(options.b))

@@ -11,12 +11,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL")
     parser.add_argument("folder", type=Path, metavar="FOLDER")
     parser.add_argument("--seed", type=int, help="default: the first in params.yaml")
+    parser.add_argument(
+        "--rev", default="workspace", help="a commit, tag, experiment, date or run:N"
+    )
 
 
 def run(options: Namespace) -> Reply:
     from klueflow.using.export import export_model
 
-    found = export_model(options.task, options.model, options.folder, options.seed)
+    found = export_model(options.task, options.model, options.folder, options.seed, options.rev)
     use = (
         "`transformers` loads it with AutoModelForSequenceClassification."
         if found["standard_head"]

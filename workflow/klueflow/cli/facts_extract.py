@@ -3,11 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from klueflow.base.errors import InputError
 from klueflow.cli.reply import Reply
-from klueflow.errors import InputError
-from klueflow.facts.prompts import DEFAULT_PROMPT, Decoding
-from klueflow.facts.server import Connection, ServedModel
-from klueflow.generated import PIN_NOTES
+from klueflow.llm.decoding import Decoding
+from klueflow.llm.server import Connection, ServedModel
+from klueflow.tasks.facts.naming import PIN_NOTES
+from klueflow.tasks.facts.prompts import DEFAULT_PROMPT
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,10 +36,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> Reply:
-    from klueflow.facts.asking import Model
-    from klueflow.facts.extract import extract_file
-    from klueflow.user_files import read_user_text
-    from klueflow.whole_files import refuse_overwriting
+    from klueflow.base.user_files import read_user_text
+    from klueflow.base.whole_files import refuse_overwriting
+    from klueflow.llm.asking import Model
+    from klueflow.tasks.facts.extract import extract_file
 
     if options.revision if options.server else options.digest or options.api_key_env:
         raise InputError("--digest and --api-key-env go with --server, and --revision without it")
@@ -48,7 +49,7 @@ def run(options: Namespace) -> Reply:
     def load_model() -> Model:
         if options.server:
             return ServedModel(options.server, options.model, options.digest, decoding, link)
-        from klueflow.facts.local_model import LocalModel
+        from klueflow.llm.local_model import LocalModel
 
         return LocalModel(options.model, options.revision, decoding)
 

@@ -14,11 +14,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> Reply:
-    from klueflow.facts.klue_re import as_answer, as_note
-    from klueflow.score_files import read_any_predictions, read_gold
+    from klueflow.base.whole_files import refuse_overwriting, replacing
     from klueflow.scoring.predictions import checked_lines
+    from klueflow.scoring.score_files import read_any_predictions, read_gold
     from klueflow.scoring.scorer import load_scorer
-    from klueflow.whole_files import refuse_overwriting, replacing
+    from klueflow.tasks.facts.klue_re import as_answer, as_note
 
     refuse_overwriting(options.output, options.file, options.predictions)
     rows, labels = read_gold("re", options.file)

@@ -5,12 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from klueflow.base.errors import InputError, name_some
+from klueflow.base.files import Record
 from klueflow.cli.facts_score import add_gold_arguments, given_rules, shown
 from klueflow.cli.reading import pair
 from klueflow.cli.reply import Reply
 from klueflow.cli.text import plain
-from klueflow.errors import InputError, name_some
-from klueflow.files import Record
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,9 +39,10 @@ def _changes(given: list[tuple[str, str]]) -> dict[str, dict[str, float]]:
 
 
 def run(options: Namespace) -> Reply:
-    from klueflow.facts.policies import policies_with
-    from klueflow.facts.score import rank_facts
-    from klueflow.page.figures import check_page_name, f1_against_invented, write_page
+    from klueflow.base.plots import check_page_name, write_page
+    from klueflow.tasks.facts.figures import f1_against_invented
+    from klueflow.tasks.facts.policies import policies_with
+    from klueflow.tasks.facts.score import rank_facts
 
     check_page_name(options.plot)
     files = {path.stem: path for path in options.predictions}
@@ -57,8 +58,8 @@ def run(options: Namespace) -> Reply:
 def _lines(found: Record) -> Iterator[str]:
     from tabulate import tabulate
 
-    from klueflow.facts.metrics import COUNTS_OF
     from klueflow.report.rankings import ranking_lines, ranking_rows
+    from klueflow.tasks.facts.metrics import COUNTS_OF
 
     def cell(system: Record, name: str) -> str:
         counts = "/".join(str(system["counts"][key]) for key in COUNTS_OF.get(name, ()))

@@ -4,14 +4,14 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from klueflow.base.errors import InputError
 from klueflow.cli.reading import pair
 from klueflow.cli.reply import Reply
 from klueflow.cli.text import number, plain
-from klueflow.directions import COUNTED
-from klueflow.errors import InputError
+from klueflow.statistics.directions import COUNTED
 
 if TYPE_CHECKING:
-    from klueflow.facts.rules import Rules
+    from klueflow.tasks.facts.rules import Rules
 
 
 def add_gold_arguments(parser: ArgumentParser) -> None:
@@ -25,7 +25,7 @@ def add_gold_arguments(parser: ArgumentParser) -> None:
 
 
 def given_rules(options: Namespace) -> "Rules":
-    from klueflow.facts.rules import Rules, read_aliases
+    from klueflow.tasks.facts.rules import Rules, read_aliases
 
     if len(inverse := dict(options.inverse)) < len(set(options.inverse)):
         raise InputError("a relation has two different inverses")
@@ -45,8 +45,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> Reply:
     from tabulate import tabulate
 
-    from klueflow.facts.metrics import counts_beside
-    from klueflow.facts.score import score_facts
+    from klueflow.tasks.facts.metrics import counts_beside
+    from klueflow.tasks.facts.score import score_facts
 
     found = score_facts(options.gold, options.predictions, given_rules(options), options.encoding)
     beside, rows = counts_beside(found["counts"]), []

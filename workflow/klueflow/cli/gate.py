@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
+from klueflow.base.files import Record
 from klueflow.cli.reply import Reply
 from klueflow.cli.text import interval, number, p_value, revision
-from klueflow.files import Record
 
 HEADERS = ("Result", "Score", "Before", "After", "Change", "95% interval", "p", "Tolerance")
 
@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> Reply:
-    from klueflow.lineage.gate import gate
+    from klueflow.audit.gate import gate
 
     found = gate(options.baseline)
     return Reply("\n".join(render(found)), found, failed=not found["passed"])
@@ -28,7 +28,7 @@ def _run_name(check: Record) -> str:
 def render(found: Record) -> Iterator[str]:
     from tabulate import tabulate
 
-    from klueflow.lineage.gate import FAILING
+    from klueflow.audit.gate import FAILING
     from klueflow.report.exports import markdown_text
 
     checks = sorted(found["checks"], key=lambda check: check["status"] not in FAILING)

@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
+from klueflow.base.errors import name_some
 from klueflow.cli.reply import Reply
 from klueflow.cli.text import move, number, plain
-from klueflow.errors import name_some
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -13,7 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> Reply:
-    from klueflow.lineage.history import history
+    from klueflow.audit.history import history
 
     found, lines = history(options.task, options.model), []
     for point in found["points"]:

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from klueflow.cli.reply import Reply
+from klueflow.record.paths import RUN_COMMAND
 from klueflow.workspace import init_workspace, preset_names
 
 
@@ -17,6 +18,6 @@ def run(options: Namespace) -> Reply:
     init_workspace(options.folder, options.preset)
     return Reply(
         f"Made a workspace with the {options.preset} preset. Next:\n"
-        f"  cd {shlex.quote(str(options.folder))} && snakemake --cores 8 results/summary.tsv",
+        f"  cd {shlex.quote(str(options.folder))} && {RUN_COMMAND}",
         {"workspace": str(options.folder), "preset": options.preset},
     )

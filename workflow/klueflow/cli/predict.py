@@ -13,18 +13,23 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="a name in params.yaml, or ./EXPORT")
     parser.add_argument("file", type=Path, metavar="FILE")
     parser.add_argument("--seed", type=int, help="default: the first in params.yaml")
+    parser.add_argument(
+        "--rev", default="workspace", help="a commit, tag, experiment, date or run:N"
+    )
     parser.add_argument("--output", type=Path, metavar="FILE", help="default: print the lines")
     add_reading_arguments(parser)
 
 
 def run(options: Namespace) -> Reply:
+    from klueflow.base.whole_files import refuse_overwriting, replacing
     from klueflow.using.predict import predict_file
-    from klueflow.whole_files import refuse_overwriting, replacing
 
     if options.output:
         refuse_overwriting(options.output, options.file)
     reading = read_options(options)
-    lines = predict_file(options.task, options.model, options.file, options.seed, reading)
+    lines = predict_file(
+        options.task, options.model, options.file, options.seed, reading, options.rev
+    )
     text = "\n".join(json.dumps(line, ensure_ascii=False) for line in lines)
     counts = {"n": len(lines), "n_cut": sum("cut" in line for line in lines)}
     if not options.output:

@@ -3,11 +3,11 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
 
-from klueflow.errors import InputError
-from klueflow.hangul import compose_hangul
+from klueflow.base.errors import InputError
+from klueflow.base.hangul import compose_hangul
 
 if TYPE_CHECKING:
-    from klueflow.validation.reading import ReadOptions
+    from klueflow.data.validation.reading import ReadOptions
 
 
 def pair(text: str) -> tuple[str, str]:
@@ -56,7 +56,7 @@ def add_reading_arguments(parser: ArgumentParser) -> None:
 
 
 def read_options(given: Namespace, labelled: bool = True) -> "ReadOptions":
-    from klueflow.validation.reading import ReadOptions
+    from klueflow.data.validation.reading import ReadOptions
 
     return ReadOptions(
         encoding=given.encoding,

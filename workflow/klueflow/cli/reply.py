@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from klueflow.files import Record
+from klueflow.base.files import Record
 
 
 @dataclass(frozen=True)

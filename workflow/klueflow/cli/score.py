@@ -16,8 +16,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> Reply:
-    from klueflow.score_files import is_official_dev, score_files
-    from klueflow.tasks.spec import load_spec
+    from klueflow.base.task_spec import load_spec
+    from klueflow.scoring.score_files import is_official_dev, score_files
 
     score = score_files(
         options.task,

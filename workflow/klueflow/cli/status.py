@@ -3,10 +3,10 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 
+from klueflow.base.errors import name_some
+from klueflow.base.files import Record
 from klueflow.cli.reply import Reply
 from klueflow.cli.text import plain
-from klueflow.errors import name_some
-from klueflow.files import Record
 
 LISTED = 20
 FATES = {
@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> Reply:
-    from klueflow.lineage.status import status
+    from klueflow.audit.status import status
 
     found = status()
     return Reply("\n".join(render(found)), found)

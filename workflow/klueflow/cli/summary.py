@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from klueflow.cli.reply import Reply
+from klueflow.record import paths
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,8 +18,8 @@ def run(options: Namespace) -> Reply:
     from klueflow.report.rankings import ranking_lines
     from klueflow.report.summary import read_summary
 
-    rows, composite = current_summary(), read_summary(Path("results/composite.tsv"))
-    ranked = read_summary(Path("results/rankings.tsv"))
+    rows, composite = current_summary(), read_summary(Path(paths.COMPOSITE))
+    ranked = read_summary(Path(paths.RANKINGS))
     data = {"rows": rows, "composite": composite, "rankings": ranked, "notes": caveats(rows)}
     lines = [render_summary(rows, composite_lines(composite)), *ranking_lines(ranked)]
     return Reply("\n".join(lines), data)

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from klueflow.directions import places
-from klueflow.errors import name_some
-from klueflow.files import Record
+from klueflow.base.errors import name_some
+from klueflow.base.files import Record
+from klueflow.statistics.directions import places
 
 IDS_SHOWN = 3
 

@@ -4,9 +4,9 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from klueflow.base.files import Record
 from klueflow.cli.reply import Reply
 from klueflow.cli.text import number, revision, tree
-from klueflow.files import Record
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,11 +20,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> Reply:
     if options.ro_crate:
-        from klueflow.lineage.crate import export_crate
+        from klueflow.audit.crate import export_crate
 
         chain = export_crate(options.task, options.model, options.ro_crate, options.rev)
         return Reply(f"{render(chain)}\nWrote the RO-Crate {options.ro_crate}.", chain)
-    from klueflow.lineage.trace import trace
+    from klueflow.audit.trace import trace
 
     chain = trace(options.task, options.model, options.rev)
     return Reply(render(chain), chain)

@@ -3,9 +3,9 @@
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
+from klueflow.base.errors import name_some
 from klueflow.cli.reply import Reply
-from klueflow.errors import name_some
-from klueflow.upgrade import apply_upgrade, plan_upgrade
+from klueflow.workspace.upgrade import apply_upgrade, plan_upgrade
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> Reply:
-    from klueflow.validation.splits import validate_file
+    from klueflow.data.validation.splits import validate_file
 
     result = validate_file(
         options.task, options.file, read_options(options, not options.unlabelled)

@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
+from klueflow.base.errors import InputError
 from klueflow.cli.reply import Reply
 from klueflow.cli.text import plain
-from klueflow.errors import InputError
 
 LISTED = 30
 
@@ -19,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> Reply:
-    from klueflow.lineage.verify import verify
+    from klueflow.audit.verify import verify
 
     which = (options.task, options.model, options.seed)
     if which != (None, None, None) and not options.retrain:

@@ -3,9 +3,9 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
+from klueflow.base.errors import InputError
 from klueflow.cli.reply import Reply
 from klueflow.cli.why_text import render_attribution, render_cost, render_example, render_why
-from klueflow.errors import InputError
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -41,16 +41,16 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> Reply:
     scope = (options.before, options.after, options.task, options.model)
     if options.example is not None:
-        from klueflow.lineage.example import why_example
+        from klueflow.audit.example import why_example
 
         found = why_example(options.example, *scope, options.show_private)
         return Reply(render_example(found), found)
-    from klueflow.lineage.why import why
+    from klueflow.audit.why import why
 
     found = why(*scope, brief=options.brief or options.attribute)
     if not options.attribute:
         return Reply(render_why(found), found)
-    from klueflow.lineage.attribute import Attribution
+    from klueflow.audit.attribute import Attribution
 
     attribution = Attribution(*scope)
     found["cost"] = attribution.cost()

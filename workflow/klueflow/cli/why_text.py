@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from textwrap import shorten
 
+from klueflow.base.errors import name_some
+from klueflow.base.files import Record
 from klueflow.cli.text import counted, interval, move, number, plain, revision
-from klueflow.errors import name_some
-from klueflow.files import Record
 
 VALUE_CHARACTERS = 80
 

@@ -11,9 +11,9 @@ from urllib.parse import quote
 
 import psutil
 
-from klueflow.errors import FULL_DISK, KlueflowError, is_full_disk
-from klueflow.files import Record
-from klueflow.whole_files import replacing
+from klueflow.base.errors import FULL_DISK, KlueflowError, is_full_disk
+from klueflow.base.files import Record
+from klueflow.base.whole_files import replacing
 
 FOLDER = Path(".klueflow/jobs")
 # Tells a job's command which note is its own.

@@ -4,10 +4,12 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from klueflow.engine.declared import Declared
+from klueflow.base.files import resume_file
 from klueflow.engine.families import WILDCARD, families, family_of
-from klueflow.engine.pipeline import SUMMARY_FILE, Pipeline
-from klueflow.files import RESUME_FOLDER
+from klueflow.record.dvc.declared import Declared
+from klueflow.record.dvc.pipeline import Pipeline
+from klueflow.record.idle import write_placeholders
+from klueflow.record.paths import REPORT, TABLES
 
 
 def remove(path: Path) -> None:
@@ -19,24 +21,15 @@ def remove(path: Path) -> None:
 
 def remove_summary() -> None:
     """With all that is written beside it."""
-    for name in (
-        "summary.md",
-        "summary.tex",
-        "comparisons.tsv",
-        "composite.tsv",
-        "rankings.tsv",
-        "main_scores.tsv",
-        "report.html",
-    ):
-        remove(SUMMARY_FILE.with_name(name))
-    remove(SUMMARY_FILE)
+    for path in (*TABLES, REPORT):
+        remove(Path(path))
 
 
 def remove_resume_point(stage: str) -> None:
     """Left to the engine, so that a kill before the result is stored costs only the last steps."""
     family, _, run = stage.partition("@")
     if family == "finetune":
-        remove(RESUME_FOLDER / f"{run}.safetensors")
+        remove(resume_file(run))
 
 
 def remove_stale_scores(pipeline: Declared, stale: set[str]) -> None:
@@ -44,6 +37,11 @@ def remove_stale_scores(pipeline: Declared, stale: set[str]) -> None:
     for path, owner in pipeline.owners.items():
         if owner in stale and "shown" in family_of(owner).traits:
             remove(Path(path))
+
+
+def settle_idle(pipeline: Declared) -> None:
+    """What a model left when it changed its kind goes too."""
+    write_placeholders(path for name in pipeline.idle for path in pipeline.stages[name].outs)
 
 
 def prune(pipeline: Pipeline) -> None:

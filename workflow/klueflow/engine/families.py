@@ -1,16 +1,17 @@
 """The entries of dvc.yaml. Each is a family of stages, such as `finetune` with one for each run."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import yaml
 
-from klueflow.files import Record
+from klueflow.base.files import Record
+from klueflow.record import paths
 
 LAUNCHER = "python3 workflow/run.py "
-SETTINGS_PREFIX = "results/settings/"
 WILDCARD = re.compile(r"\{(\w+)\}")
 
 
@@ -29,11 +30,11 @@ class Family:
     def of(cls, name: str, entry: Record) -> "Family":
         template = entry.get("do", entry)
         listed = [out for kind in ("outs", "metrics", "plots") for out in template.get(kind, [])]
-        paths = [out if isinstance(out, str) else next(iter(out)) for out in listed]
+        outputs = [out if isinstance(out, str) else next(iter(out)) for out in listed]
         is_launched = str(template["cmd"]).startswith(LAUNCHER)
         return cls(
             name,
-            [re.sub(r"\$\{(?:item\.)?(\w+)\}", r"{\1}", path) for path in paths],
+            [re.sub(r"\$\{(?:item\.)?(\w+)\}", r"{\1}", path) for path in outputs],
             template.get("deps", []),
             is_launched,
             frozenset(template.get("meta", ()) if is_launched else ()),
@@ -42,12 +43,15 @@ class Family:
     @property
     def log(self) -> str:
         parts = (f"{{{name}}}" for name in WILDCARD.findall(self.outputs[0]))
-        return "/".join(["results/logs", self.name, *parts]) + ".log"
+        return "/".join([paths.LOGS, self.name, *parts]) + ".log"
 
     @property
     def follows_only_settings(self) -> bool:
-        results = (path for path in self.deps if path.startswith("results/"))
-        return all(path.startswith(SETTINGS_PREFIX) for path in results)
+        return all(map(paths.is_setting, filter(paths.is_result, self.deps)))
+
+    def outputs_among(self, values: Iterable[str]) -> list[str]:
+        patterns = [WILDCARD.sub("*", pattern) for pattern in self.outputs]
+        return [value for value in values if any(map(PurePosixPath(value).match, patterns))]
 
 
 def families() -> dict[str, Family]:

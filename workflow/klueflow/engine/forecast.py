@@ -1,18 +1,20 @@
 """What a run would restore and what it would compute, by following receipts instead of running."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum
 
 from dvc.repo import Repo
 
-from klueflow.engine.lock_text import hashes_in
+from klueflow.base.files import Record
 from klueflow.engine.lockfile import finished_results
 from klueflow.engine.plan import Plan
-from klueflow.engine.receipts import input_key, is_cached, receipts_for
 from klueflow.engine.renames import Renames
-from klueflow.files import Record
-from klueflow.lineage.freshness import Freshness
-from klueflow.lineage.reasons import Kind
+from klueflow.freshness.judgement import Freshness
+from klueflow.freshness.reasons import Kind
+from klueflow.record.artifacts import UnavailableError
+from klueflow.record.dvc.receipts import input_key, is_cached, receipts_for
+from klueflow.record.lock_text import hashes_in
 
 FINETUNE = "finetune@"
 OWN_CHANGES = (Kind.NOT_RUN, Kind.DECLARATION, Kind.SOURCE)
@@ -45,7 +47,10 @@ def forecast(freshness: Freshness, repo: Repo) -> dict[str, Step]:
     def coming_hash(path: str) -> str | None:
         outputs = declared.outputs_behind(path)
         if not (makers := [steps[n] for n in map(declared.owners.get, outputs) if n in steps]):
-            return freshness.input_hash(path)
+            # A placeholder in a folder may be yet to come.
+            with suppress(UnavailableError):
+                return freshness.input_hash(path)
+            return None
         return hashes_in(makers[0].receipt, "outs").get(path)
 
     def is_at_hand(receipt: Record) -> bool:

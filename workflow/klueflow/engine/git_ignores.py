@@ -11,14 +11,15 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from klueflow.errors import KlueflowError
-from klueflow.sources.local import LOCAL_ROOT
-from klueflow.sources.pointers import imports_on_disk
+from klueflow.base.errors import KlueflowError
+from klueflow.data.local import LOCAL_ROOT
+from klueflow.data.pointers import imports_on_disk
+from klueflow.record.paths import result
 
 # DVC carries this one, so it reaches a clone together with the files that it hides.
 TRAVELLING = Path("data/.gitignore")
 # Where copies of imported text lie. The workspace's own .gitignore lets the small results back in.
-COPIES = (".dvc/cache", ".dvc/tmp", ".klueflow", ".snakemake", "results/*")
+COPIES = (".dvc/cache", ".dvc/tmp", ".klueflow", ".snakemake", result("*"))
 
 
 def keep_from_git() -> None:

@@ -9,25 +9,12 @@ from pathlib import Path
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
 
+from klueflow.base.errors import InputError, KlueflowError
+from klueflow.data.pointers import imports_on_disk
 from klueflow.engine.cleanup import remove
-from klueflow.engine.disk import md5_on_disk
 from klueflow.engine.git_ignores import TRAVELLING, ignore_everywhere, write_travelling_rules
-from klueflow.errors import InputError, KlueflowError, name_some
-from klueflow.sources.pointers import imports_on_disk
 
 REPLACED = Path(".klueflow/replaced")
-
-
-class MismatchError(KlueflowError):
-    """Git switches a .dvc file and leaves the data, so another commit's data may lie there."""
-
-    def __init__(self, paths: list[str]) -> None:
-        quoted = shlex.quote(paths[0])
-        super().__init__(
-            f"{name_some(paths, 3)} is not what its .dvc file records. After `git checkout` or "
-            "`git pull`, get this commit's data with `dvc checkout` (or `dvc pull`). To keep an "
-            f"edit that you made, run: klueflow import {quoted} --replace"
-        )
 
 
 def add_import(repo: Repo, target: Path, staged: Path | None = None) -> None:
@@ -70,16 +57,3 @@ def track(repo: Repo, path: Path) -> None:
         repo.add(str(path))
     except DvcException as error:
         raise KlueflowError(f"DVC could not add {path}: {error}") from None
-
-
-def mismatched_imports(repo: Repo) -> KlueflowError | None:
-    try:
-        imports = imports_on_disk()
-    except KlueflowError as error:
-        return error
-    paths = [
-        path
-        for path, recorded in imports.items()
-        if md5_on_disk(repo, path, remembered=True) not in (recorded.md5, None)
-    ]
-    return MismatchError(paths) if paths else None

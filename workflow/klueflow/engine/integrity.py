@@ -5,14 +5,15 @@ from pathlib import Path
 
 from dvc.repo import Repo
 
-from klueflow.engine.hashes import file_md5, files_under
-from klueflow.errors import KlueflowError, name_some
+from klueflow.base.errors import KlueflowError, name_some
+from klueflow.record.hashes import file_md5, files_under
+from klueflow.record.paths import is_result
 
 
 def refuse_damaged(repo: Repo, stage: str, paths: Iterable[str]) -> None:
     """Also removes each result whose bytes are not those that DVC takes it to have."""
     damaged = []
-    for top in (Path(path) for path in paths if path.startswith("results/")):
+    for top in map(Path, filter(is_result, paths)):
         for path in [top / name for name in files_under(top)] if top.is_dir() else [top]:
             _, believed = repo.state.get(str(repo.root_dir / path), repo.fs)
             if believed and believed.name == "md5" and believed.value != file_md5(path):

@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 from dvc.repo import Repo
 from dvc.stage import PipelineStage
 
+from klueflow.base.errors import KlueflowError
+from klueflow.base.files import Record
 from klueflow.engine.attempts import attempt, forget_failures
 from klueflow.engine.cleanup import (
     prune,
@@ -18,14 +20,17 @@ from klueflow.engine.cleanup import (
     remove_resume_point,
     remove_stale_scores,
     remove_summary,
+    settle_idle,
 )
 from klueflow.engine.families import family_of
 from klueflow.engine.gpus import gpu_for
-from klueflow.engine.imports import mismatched_imports
 from klueflow.engine.integrity import refuse_damaged
 from klueflow.engine.lockfile import read_lock, secure_locked_results
 from klueflow.engine.needs import needs_of
-from klueflow.engine.pipeline import (
+from klueflow.engine.renames import adopt
+from klueflow.engine.sharing import share_all_weights, share_weights
+from klueflow.record.dvc.mismatch import mismatched_imports
+from klueflow.record.dvc.pipeline import (
     REPORT_STAGE,
     SETTINGS_FOLDER,
     SETTINGS_STAGE,
@@ -33,14 +38,11 @@ from klueflow.engine.pipeline import (
     Pipeline,
     open_repo,
 )
-from klueflow.engine.receipts import cached_result, input_key, publish, store
-from klueflow.engine.renames import adopt
-from klueflow.errors import KlueflowError
-from klueflow.files import Record
-from klueflow.lineage.run_log import log_run
+from klueflow.record.dvc.receipts import cached_result, input_key, publish, store
+from klueflow.record.run_log import log_run
 
 if TYPE_CHECKING:
-    from klueflow.lineage.freshness import Freshness
+    from klueflow.freshness.judgement import Freshness
 
 
 def snapshot(repo: Repo, name: str) -> tuple[PipelineStage, Record]:
@@ -50,6 +52,7 @@ def snapshot(repo: Repo, name: str) -> tuple[PipelineStage, Record]:
     if name in (SETTINGS_STAGE, SUMMARY_STAGE):
         # Early too, since some stages depend on a whole folder of outputs.
         prune(pipeline)
+        share_all_weights()
     stage = pipeline.stages[name]
     if (inputs := pipeline.inputs_now(stage)) is None:
         missing = [dep.def_path for dep in stage.deps if not dep.exists]
@@ -80,6 +83,7 @@ def run_watched(repo: Repo, name: str, before: Record, work: Callable[[], None])
 
 
 def keep(repo: Repo, stage: PipelineStage) -> None:
+    share_weights(stage.name, [out.def_path for out in stage.outs])
     store(repo, stage)
     remove_resume_point(stage.name)
 
@@ -118,7 +122,7 @@ def _run_settings_for_dvc(repo: Repo, work: Callable[[], None]) -> None:
 
 
 def _run_summary_for_dvc(repo: Repo, work: Callable[[], None]) -> None:
-    from klueflow.lineage.freshness import Freshness
+    from klueflow.freshness.judgement import Freshness
 
     _, inputs = snapshot(repo, SUMMARY_STAGE)
     # DVC looked at the settings when the run began, which may be hours ago.
@@ -127,6 +131,8 @@ def _run_summary_for_dvc(repo: Repo, work: Callable[[], None]) -> None:
         remove_summary()
         raise KlueflowError("params.yaml, code or a local file changed during the run. Run again.")
     _compute_for_dvc(repo, SUMMARY_STAGE, inputs, work)
+    # DVC restores a placeholder without its marker.
+    settle_idle(freshness.declared)
     # DVC has written every other stage to dvc.lock by now.
     log_run("dvc")
     forget_failures()

@@ -7,19 +7,37 @@ import json
 import os
 import sys
 from importlib import import_module
+from pathlib import Path
 from typing import get_type_hints
 
+from klueflow.base.errors import FULL_DISK, INTERRUPTED, KlueflowError, is_full_disk
+from klueflow.base.plugins import stage_module
 from klueflow.engine.attempts import errors_noted
 from klueflow.engine.orphans import end_with_the_engine
-from klueflow.errors import FULL_DISK, INTERRUPTED, KlueflowError, is_full_disk
+from klueflow.record.idle import IDLE_BYTES, write_placeholders
+from klueflow.record.paths import SETTINGS
+
+
+def _settled_as_idle(arguments: list[str]) -> bool:
+    """If the stage does not apply, writes its placeholders."""
+    given = dict(argument.split("=", 1) for argument in arguments)
+    settings = Path(given.get("settings", ""))
+    if not settings.is_file() or settings.read_bytes() != IDLE_BYTES:
+        return False
+    from klueflow.engine.families import families
+
+    family = families()[settings.relative_to(SETTINGS).parts[0]]
+    write_placeholders(family.outputs_among(given.values()))
+    return True
 
 
 def call_stage(stage: str, arguments: list[str]) -> None:
-    """Calls `klueflow.stages.<stage>.run` with `name=value` arguments, typed as it declares."""
-    function = import_module(f"klueflow.stages.{stage}").run
-    types = get_type_hints(function)
-    pairs = (argument.split("=", 1) for argument in arguments)
-    function(**{name: types[name](value) for name, value in pairs})
+    """Calls the stage's `run` with `name=value` arguments, typed as it declares."""
+    if not _settled_as_idle(arguments):
+        function = import_module(stage_module(stage)).run
+        types = get_type_hints(function)
+        pairs = (argument.split("=", 1) for argument in arguments)
+        function(**{name: types[name](value) for name, value in pairs})
 
 
 def main(arguments: list[str]) -> int:
@@ -47,6 +65,9 @@ def main(arguments: list[str]) -> int:
             from klueflow.engine.forecast import stale_finetunes
 
             print(json.dumps(stale_finetunes()))
+        elif _settled_as_idle(rest):
+            print(f"{os.environ.get('DVC_STAGE', first)}: does not apply")
+            return 0
         elif name := os.environ.get("DVC_STAGE"):
             from klueflow.engine.job import run_for_dvc
 

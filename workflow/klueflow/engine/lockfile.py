@@ -5,11 +5,17 @@ from pathlib import Path
 from dvc.repo import Repo, lock_repo
 from dvc.utils.serialize import parse_yaml
 
-from klueflow.engine.lock_text import parse_lock
-from klueflow.engine.pipeline import Pipeline
-from klueflow.engine.receipts import publish, receipts_since, secure, write_yaml_atomically
+from klueflow.base.files import Record
 from klueflow.engine.renames import by_role
-from klueflow.files import Record
+from klueflow.record.dvc.pipeline import Pipeline
+from klueflow.record.dvc.receipts import (
+    publish,
+    receipts_since,
+    secure,
+    store,
+    write_yaml_atomically,
+)
+from klueflow.record.lock_text import parse_lock
 
 LOCK_FILE = Path("dvc.lock")
 
@@ -37,13 +43,24 @@ def secure_locked_results(repo: Repo) -> None:
 def record(repo: Repo) -> set[str]:
     """One atomic write. Returns the stages without proof, which keep their old entries."""
     # Imported here, since every job would wait for it.
-    from klueflow.lineage.freshness import Freshness
+    from klueflow.freshness.judgement import Freshness
 
     with lock_repo(repo):
         freshness, old = Freshness.as_written(repo), read_lock()
-        proofs = {name: freshness.proof(name) for name in freshness.require_declared().stages}
+        declared, pipeline = freshness.require_declared(), Pipeline(repo)
+        proofs = {name: freshness.proof(name) for name in declared.stages.keys() - declared.idle}
         newer = {n: found for n, found in proofs.items() if found and freshness.own_reasons(n)}
-        new = {n: entry for n in Pipeline(repo).stages if (entry := newer.get(n) or old.get(n))}
+        newer |= _idle_entries(pipeline, freshness.unrecorded_idle)
+        new = {n: entry for n in pipeline.stages if (entry := newer.get(n) or old.get(n))}
         if new != old:
             write_yaml_atomically(LOCK_FILE, {"schema": "2.0", "stages": new}, repo.tmp_dir)
     return {name for name, found in proofs.items() if found is None}
+
+
+def _idle_entries(pipeline: Pipeline, names: list[str]) -> dict[str, Record]:
+    """Snakemake starts no job for them, and DVC wants them recorded."""
+    found = {}
+    for stage in map(pipeline.stages.__getitem__, names):
+        if pipeline.inputs_now(stage) and all(out.exists for out in stage.outs):
+            found[stage.name] = store(pipeline.repo, stage)
+    return found

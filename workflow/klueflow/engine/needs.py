@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from klueflow.engine.families import SETTINGS_PREFIX
+from klueflow.record import paths
 
 LIGHT_JOB_MB = 2000
 MODEL_JOB_MB = 4000
@@ -19,6 +19,6 @@ class Needs(NamedTuple):
 def needs_of(deps: Iterable[str], read: Callable[[str], str | bytes]) -> Needs:
     """A stage runs a model exactly if its settings give it `threads`."""
     for path in deps:
-        if path.startswith(SETTINGS_PREFIX) and (threads := json.loads(read(path)).get("threads")):
+        if paths.is_setting(path) and (threads := json.loads(read(path)).get("threads")):
             return Needs(threads, MODEL_JOB_MB, gpu=True)
     return Needs(1, LIGHT_JOB_MB, gpu=False)

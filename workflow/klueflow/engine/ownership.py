@@ -10,7 +10,7 @@ import psutil
 from dvc.lock import LockError
 from dvc.repo import Repo, lock_repo
 
-from klueflow.errors import KlueflowError
+from klueflow.base.errors import KlueflowError
 
 BUSY = "another snakemake or dvc is at work in this workspace. Wait for it, and run again."
 # The kernel's start times are coarse.

@@ -2,7 +2,10 @@
 
 from dvc.repo import Repo
 
-from klueflow.engine.pipeline import (
+from klueflow.base.errors import KlueflowError, name_some
+from klueflow.freshness.judgement import Freshness
+from klueflow.freshness.reasons import advice, in_brief, refuse_bad_input
+from klueflow.record.dvc.pipeline import (
     PARAMS,
     SETTINGS_FOLDER,
     SETTINGS_STAGE,
@@ -10,10 +13,7 @@ from klueflow.engine.pipeline import (
     Pipeline,
     open_repo,
 )
-from klueflow.errors import KlueflowError, name_some
-from klueflow.lineage.freshness import Freshness
-from klueflow.lineage.reasons import advice, in_brief, refuse_bad_input
-from klueflow.lineage.revisions import on_disk, resolve
+from klueflow.record.revisions import on_disk, resolve
 from klueflow.report.summary import read_summary
 from klueflow.settings.derive import derive_settings
 from klueflow.settings.params import load_params
@@ -36,7 +36,9 @@ class Plan:
         """A dependency on a part of an output, or on a folder of outputs, stands for those."""
         deps = (path for path in self.declared.stages[name].deps if path not in self.settings)
         paths = (own for path in deps for own in self.declared.outputs_behind(path) or [path])
-        return list(dict.fromkeys(paths))
+        return [
+            p for p in dict.fromkeys(paths) if self.declared.owners.get(p) not in self.declared.idle
+        ]
 
     def upstream(self) -> dict[str, set[str]]:
         """The stages that each one reads from, but for `settings`."""
@@ -52,7 +54,8 @@ class Plan:
         stale = set(freshness.to_run)
         if not (freshness.proof(SETTINGS_STAGE) and self.settings_are_written()):
             stale.add(SETTINGS_STAGE)
-        return stale, not any(map(freshness.own_reasons, self.inputs.keys() - stale))
+        unrecorded = any(map(freshness.own_reasons, self.inputs.keys() - stale))
+        return stale, not (unrecorded or freshness.unrecorded_idle)
 
 
 def current_summary() -> list[dict[str, str]]:
@@ -60,8 +63,9 @@ def current_summary() -> list[dict[str, str]]:
     freshness = Freshness(resolve())
     if reasons := freshness.against_summary():
         refuse_bad_input(reasons)
+        first_causes = sorted(freshness.stale, key=lambda n: freshness.stale[n][0].kind.value)
         raise KlueflowError(
-            f"there is no up-to-date summary. Stale: {name_some(list(freshness.stale), 5)}. "
+            f"there is no up-to-date summary. Stale: {name_some(first_causes, 5)}. "
             f"Why: {in_brief(reasons)}{advice(reasons)}"
         )
     return read_summary(SUMMARY_FILE)

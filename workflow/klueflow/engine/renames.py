@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator
 
 from dvc.repo import Repo
 
+from klueflow.base.files import Record
 from klueflow.engine.families import families_with
-from klueflow.engine.receipts import input_key, publish, receipts_for
-from klueflow.files import Record
+from klueflow.record.dvc.receipts import input_key, publish, receipts_for
+from klueflow.record.paths import result
 
-ROLES = "results/by_role"
+ROLES = result("by_role")
 
 
 def _roles(entry: Record) -> dict[str, str]:
@@ -21,7 +22,7 @@ def _roles(entry: Record) -> dict[str, str]:
     if len(words) < 3 or words[2] not in families_with("nameless") or ROLES in entry["cmd"]:
         return {}
     pairs = (word.partition("=") for word in words[3:])
-    paths = ("results/", ".klueflow/")
+    paths = (result(""), ".klueflow/")
     return {value: f"{ROLES}/{name}" for name, _, value in pairs if value.startswith(paths)}
 
 

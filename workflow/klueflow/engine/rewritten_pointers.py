@@ -9,9 +9,9 @@ from pathlib import Path
 from dvc.repo import Repo
 from dvc.utils.serialize import modify_yaml
 
-from klueflow.engine.imports import MismatchError
-from klueflow.lineage.revisions import resolve
-from klueflow.sources.pointers import Import
+from klueflow.data.pointers import Import
+from klueflow.record.dvc.mismatch import MismatchError
+from klueflow.record.revisions import resolve
 
 
 def undo_rewrites(repo: Repo) -> None:

@@ -14,20 +14,21 @@ from snakemake.exceptions import WorkflowError
 from snakemake.io import ancient, directory
 from snakemake.settings.enums import RerunTrigger
 
+from klueflow.base.errors import FULL_DISK, KlueflowError, is_full_disk
 from klueflow.engine.attempts import forget_failures
-from klueflow.engine.cleanup import remove_stale_scores, remove_summary
+from klueflow.engine.cleanup import remove_stale_scores, remove_summary, settle_idle
 from klueflow.engine.families import families
 from klueflow.engine.git_ignores import keep_from_git
 from klueflow.engine.gpus import SHARED, torch_is_cpu_only, visible_gpus
-from klueflow.engine.imports import mismatched_imports
 from klueflow.engine.job import run_for_snakemake
 from klueflow.engine.lockfile import record, secure_locked_results
 from klueflow.engine.needs import Needs, needs_of
 from klueflow.engine.ownership import sole_owner
-from klueflow.engine.pipeline import REPORT_STAGE, SETTINGS_STAGE, SUMMARY_STAGE, open_repo
 from klueflow.engine.plan import Plan
-from klueflow.errors import FULL_DISK, KlueflowError, is_full_disk
-from klueflow.lineage.run_log import log_run
+from klueflow.record.dvc.mismatch import mismatched_imports
+from klueflow.record.dvc.pipeline import REPORT_STAGE, SETTINGS_STAGE, SUMMARY_STAGE, open_repo
+from klueflow.record.paths import REPORT
+from klueflow.record.run_log import log_run
 
 USABLE_MEMORY_SHARE = 0.8
 
@@ -161,10 +162,11 @@ class Scheduler:
                 run_for_snakemake(SETTINGS_STAGE, may_restore=False)
             if not self.plan.settings_are_written():
                 raise KlueflowError("params.yaml or a local file changed just now. Run again.")
+            settle_idle(self.plan.declared)
 
     def finish(self) -> None:
         with without_traceback():
-            if SUMMARY_STAGE in self.wanted and not Path("results/report.html").exists():
+            if SUMMARY_STAGE in self.wanted and not Path(REPORT).exists():
                 # It follows the summary, and DVC would call a workspace without it out of date.
                 run_for_snakemake(REPORT_STAGE)
             if unproven := record(self.plan.pipeline.repo) & self.wanted:

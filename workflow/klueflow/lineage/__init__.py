@@ -1,1 +1,1 @@
-"""The auditor's tools. They read recorded results, and check nothing out."""
+"""What each kind of system builds on to explain its scores to the audit."""

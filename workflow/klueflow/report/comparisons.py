@@ -1,28 +1,27 @@
 """results/comparisons.tsv: every pair of models, with Holm's correction across the whole table."""
 
-from pathlib import Path
+from collections.abc import Iterable
 
-from klueflow.files import Record, read_document
-from klueflow.generated import MAIN_METRICS, Generated
-from klueflow.report.summary import decimal
-from klueflow.verdicts import judged
+from klueflow.base.files import Record
+from klueflow.record.evaluation import Evaluation, decimal
+from klueflow.statistics.verdicts import judged
 
 NUMBERS = ("mean_a", "mean_b", "difference", "ci_low", "ci_high", "p_value", "p_holm")
 COLUMNS = ("task", "eval_set", "metric", "a", "b", *NUMBERS, "verdict", "n", "rows")
 
 
-def comparison_rows(plan: Record, metrics: Path) -> list[Record]:
-    """Main metrics only: each further test would weaken all the others."""
-    sources = {(r["task"], r["main_metric"], r["task"]): 0 for r in plan["runs"]}
-    for entry in Generated.all_in(plan):
-        sources[entry.task, MAIN_METRICS[entry.task], entry.group] = 0
+def comparison_rows(groups: Iterable[Evaluation]) -> list[Record]:
+    """From one evaluation of each group. Main metrics only: more tests would weaken them all."""
     tests = [
-        {"task": task} | test
-        for task, metric, name in sources
-        for test in read_document(metrics / f"statistics/{name}.json")["comparisons"]
-        if test["metric"] == metric
+        {"task": own.pair.task} | test
+        for own in groups
+        for test in own.statistics["comparisons"]
+        if test["metric"] == own.main_metric
     ]
-    return [row | {key: _written(key, row[key]) for key in NUMBERS} for row in judged(tests)]
+    return [
+        {key: _written(key, row[key]) if key in NUMBERS else row[key] for key in COLUMNS}
+        for row in judged(tests)
+    ]
 
 
 def _written(key: str, value: float | None) -> str:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from statistics import fmean
 
-from klueflow.files import Record
-from klueflow.report.summary import decimal
+from klueflow.base.files import Record
+from klueflow.record.evaluation import decimal
 
 COLUMNS = ("model", "name", "score", "tasks", "normalisation", "weights")
 KLUE_TASKS = 8

@@ -5,15 +5,20 @@ from importlib.metadata import version
 
 from tabulate import tabulate
 
-from klueflow.directions import places
-from klueflow.generated import GENERATED_TASKS
-from klueflow.report.summary import NOTE_SEPARATOR
+from klueflow.base.plugins import standalone_tasks
+from klueflow.record.standalone_evaluation import NOTE_SEPARATOR
+from klueflow.report.summary import Row
+from klueflow.statistics.directions import places
 
-Row = dict[str, str]
+STANDALONE = standalone_tasks()
+
+
+def is_standalone(row: Row) -> bool:
+    return row["task"] in STANDALONE
 
 
 def is_trained(row: Row) -> bool:
-    return row["task"] not in GENERATED_TASKS
+    return bool(row["selection"]) and not is_standalone(row)
 
 
 def made_elsewhere(row: Row) -> bool:
@@ -38,11 +43,11 @@ SHOWN = (
 DECIMALS = ("mean", "ci_low", "ci_high", "sd", "overlap_share", "mean_without_overlap")
 CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
     (
-        lambda row: row["dataset"].startswith("sample") and not is_trained(row),
+        lambda row: row["dataset"].startswith("sample") and is_standalone(row),
         "From a small model-labelled sample, which is too small to judge a system on.",
     ),
     (
-        lambda row: row["dataset"].startswith("sample") and is_trained(row),
+        lambda row: row["dataset"].startswith("sample") and not is_standalone(row),
         "These are not KLUE scores: they come from a small model-labelled sample. "
         "For real ones, run `make run PRESET=cpu`, or run again after `klueflow preset cpu`.",
     ),
@@ -51,7 +56,7 @@ CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
         "Not full KLUE scores: max_train or max_eval took a part of the official data.",
     ),
     (
-        lambda row: row["dataset"].startswith("custom") and is_trained(row),
+        lambda row: row["dataset"].startswith("custom") and not is_standalone(row),
         "Not official scores: the training or evaluation data is not the official one, unchanged.",
     ),
     (lambda row: "+reviewed" in row["dataset"], "Rows were dropped or relabelled by decisions."),
@@ -121,8 +126,8 @@ def caveats(rows: list[Row], as_stored: bool = False) -> list[str]:
             affected.setdefault(note, []).append(row)
     groups = {
         "Fine-tuned tasks: ": runs(list(filter(is_trained, rows))),
-        **{f"{task}: ": runs([r for r in rows if r["task"] == task]) for task in GENERATED_TASKS},
-        "bertscore and facts: ": runs([row for row in rows if not is_trained(row)]),
+        **{f"{task}: ": runs([r for r in rows if r["task"] == task]) for task in STANDALONE},
+        f"{' and '.join(STANDALONE)}: ": runs(list(filter(is_standalone, rows))),
     }
 
     def prefix(names: list[str]) -> str:

@@ -6,9 +6,9 @@ from itertools import groupby
 
 from tabulate import tabulate
 
-from klueflow.files import Record
+from klueflow.base.files import Record
+from klueflow.record.evaluation import decimal
 from klueflow.report.display import two_places
-from klueflow.report.summary import decimal
 
 NUMBERS = ("score", "ci_low", "ci_high")
 COLUMNS = ("eval_set", "policy", "rank", "tied", "model", *NUMBERS, "below_floor", "formula")

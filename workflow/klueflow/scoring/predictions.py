@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from klueflow.errors import InputError, name_some
-from klueflow.files import Record
-from klueflow.hangul import composed, has_decomposed
+from klueflow.base.errors import InputError, name_some
+from klueflow.base.files import Record
+from klueflow.base.hangul import composed, has_decomposed
+from klueflow.base.user_files import read_json_lines
 from klueflow.scoring.scorer import Score, Scorer, load_scorer
-from klueflow.user_files import read_json_lines
 
 FAULTS_SHOWN = 20
 

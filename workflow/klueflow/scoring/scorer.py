@@ -5,10 +5,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from klueflow.files import Record
-from klueflow.names import LabelSpelling
-from klueflow.tasks import task_part
-from klueflow.tasks.spec import load_spec
+from klueflow.base.files import Record
+from klueflow.base.names import LabelSpelling
+from klueflow.base.plugins import task_part
+from klueflow.base.task_spec import load_spec
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,13 @@
 """The settings that download and validate a task's sets, for the training and evaluation sides."""
 
-from klueflow.errors import InputError
-from klueflow.files import Record
+from klueflow.base.errors import InputError
+from klueflow.base.files import Record
+from klueflow.base.task_spec import load_spec
 from klueflow.settings.decisions import read_decisions
 from klueflow.settings.input_files import ON_DISK, InputFiles
 from klueflow.settings.params import data_key, task_data
 from klueflow.settings.schema import DataFile, Params, SpacingSet, eval_set_kind
 from klueflow.settings.sources import pin_data, pin_file, under_key
-from klueflow.tasks.spec import load_spec
 
 
 class TaskSets:
@@ -33,6 +33,20 @@ class TaskSets:
     def evaluated(self) -> list[str]:
         return [name for name in self.files if name != "train"]
 
+    def origin_of(self, name: str) -> str:
+        """The set whose file its rows come from."""
+        return "dev" if name in self.spacing else name
+
+    def is_private(self, name: str) -> bool:
+        file = self.files[self.origin_of(name)]
+        return self.data.private or bool(file and file.private)
+
+    def require_scored(self, key: str, name: str) -> None:
+        with_gold = [n for n in self.evaluated if getattr(self.files[n], "labelled", True)]
+        if name not in (scored := [*with_gold, *self.spacing]):
+            with under_key(key):
+                raise InputError(f"{name!r} is not among the labelled sets: {', '.join(scored)}")
+
     def download(self, names: list[str]) -> Record:
         own = {}
         for name in names:
@@ -53,7 +67,7 @@ class TaskSets:
 
     def _given(self, name: str) -> Record:
         file, decisions = self.files[name], self.decisions.get(name, [])
-        private = self.data.private or bool(file and file.private)
+        private = self.is_private(name)
         # Without a label set, an answer given as JSON is text, and git holds these settings.
         answers = [d["id"] for d in decisions if (d["label"] or "").startswith("{")]
         if private and answers and not load_spec(self.task).labels:

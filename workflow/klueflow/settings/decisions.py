@@ -2,16 +2,16 @@
 
 from collections.abc import Collection, Iterator
 
-from klueflow.errors import InputError
-from klueflow.files import Record
-from klueflow.hangul import composed
+from klueflow.base.errors import InputError
+from klueflow.base.files import Record
+from klueflow.base.hangul import composed
+from klueflow.base.plugins import task_names
+from klueflow.base.user_files import FAULTS, LINE
+from klueflow.data.spreadsheets import read_spreadsheet
+from klueflow.data.spreadsheets.escaping import from_text
+from klueflow.data.spreadsheets.layout import Columns
 from klueflow.settings.input_files import ON_DISK, InputFiles
 from klueflow.settings.schema import TableFile
-from klueflow.spreadsheets import read_spreadsheet
-from klueflow.spreadsheets.escaping import from_text
-from klueflow.spreadsheets.layout import Columns
-from klueflow.tasks import task_names
-from klueflow.user_files import FAULTS, LINE
 
 REQUIRED = ("task", "set", "id", "decision", "who", "why")
 COLUMNS = Columns({name: (name,) for name in (*REQUIRED, "label")}, REQUIRED, numbers=["label"])

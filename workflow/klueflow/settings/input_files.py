@@ -4,10 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from klueflow.files import file_sha256
-from klueflow.sources.local import local_path
-from klueflow.sources.pointers import Import, imports_on_disk
-from klueflow.user_files import check_size
+from klueflow.base.files import file_sha256
+from klueflow.base.user_files import check_size
+from klueflow.data.local import local_path
+from klueflow.data.pointers import Import, imports_on_disk
+
+# The workspace's copy, which is the one that runs.
+WORKSPACE_CODE = Path("workflow/klueflow")
 
 
 class InputFiles:

@@ -8,11 +8,13 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
-from klueflow.errors import InputError
-from klueflow.files import Record
-from klueflow.generated import GENERATED_TASKS
-from klueflow.settings import generated_schema, schema
-from klueflow.settings.generated_checks import generated_problems
+from klueflow.base.errors import InputError
+from klueflow.base.files import Record
+from klueflow.base.plugins import standalone_part, standalone_tasks, task_names
+from klueflow.base.task_spec import KLUE, load_spec
+from klueflow.base.user_files import read_user_text
+from klueflow.settings import schema
+from klueflow.settings.kind import system
 from klueflow.settings.schema import (
     Params,
     TaskData,
@@ -20,18 +22,8 @@ from klueflow.settings.schema import (
     eval_set_kind,
     task_settings_model,
 )
-from klueflow.settings.section import MODEL_NAME, SET_NAME
+from klueflow.settings.section import MODEL_NAME, SET_NAME, Section
 from klueflow.settings.yaml_text import MAX_BYTES, parse_yaml
-from klueflow.tasks import task_names
-from klueflow.tasks.spec import KLUE, load_spec
-from klueflow.user_files import read_user_text
-
-SECTION_KEYS = {
-    key
-    for kind in (*vars(schema).values(), *vars(generated_schema).values())
-    if isinstance(kind, type) and issubclass(kind, schema.Section) and kind is not TaskSettings
-    for key in kind.model_fields
-}
 
 
 def load_params(path: Path) -> Params:
@@ -50,9 +42,8 @@ def checked_params(content: Any, path: Path) -> Params:
 
 def task_settings(params: Params, task: str, model: str) -> Record:
     """Later layers win: recipe, defaults, the task, the model's defaults, the model's task."""
-    own = params.models[model]
     merged = dict(load_spec(task).recipe)
-    for layer in (params.defaults, params.tasks[task], own.defaults, (own.tasks or {}).get(task)):
+    for layer in (params.defaults, params.tasks[task], *system(params, model).layers(task)):
         merged |= layer or {}
     merged.pop("data", None)
     return task_settings_model(task).model_validate(merged).model_dump()
@@ -77,14 +68,18 @@ def data_key(params: Params, task: str) -> str:
 
 
 def _cross_checks(params: Params) -> Iterator[str]:
-    if not (params.tasks or params.bertscore or params.facts.notes):
-        yield "tasks: is empty, and so are bertscore and facts"
+    standalone = standalone_tasks()
+    if not (
+        params.tasks or any(standalone_part(t, "settings", "entries")(params) for t in standalone)
+    ):
+        yield f"tasks: is empty, and so are {' and '.join(standalone)}"
     if params.tasks and not params.models:
         yield "models: the tasks need at least one"
-    yield from generated_problems(params)
+    for task in standalone:
+        yield from standalone_part(task, "settings", "problems")(params)
     if len(set(params.seeds)) < len(params.seeds):
         yield "seeds: a seed is listed twice"
-    yield from _shared_problems(params.defaults, "defaults.")
+    yield from shared_problems(params.defaults, "defaults.")
     yield from _eval_set_problems(params.data, "data")
     for name, keys in params.data.eval_sets.items():
         if keys and "source" in keys:
@@ -100,18 +95,16 @@ def _cross_checks(params: Params) -> Iterator[str]:
         if (data := settings.pop("data", None)) is not None:
             problems = list(_problems(TaskData, data, f"tasks.{task}.data."))
             yield from problems or _task_data_problems(task, TaskData.model_validate(data))
-        yield from _task_problems(task, settings, f"tasks.{task}")
-    for name, model in params.models.items():
+        yield from task_problems(task, settings, f"tasks.{task}")
+    for name in params.models:
         if not MODEL_NAME.fullmatch(name):
             yield f"models.{name}: a name is a-z, then any of a-z, 0-9, '_', '.' and '-'"
-        yield from _shared_problems(model.defaults, f"models.{name}.defaults.")
-        for task, layer in (model.tasks or {}).items():
-            yield from _task_problems(task, layer or {}, f"models.{name}.tasks.{task}")
+        yield from system(params, name).problems()
 
 
 def _report_problems(params: Params) -> Iterator[str]:
     for key, names in (("tolerances", params.gate.tolerances), ("slices", params.gate.slices)):
-        known = (*task_names(), *GENERATED_TASKS)
+        known = (*task_names(), *standalone_tasks())
         for name in (name for name in names if name.split(".")[0] not in known):
             yield f"gate.{key}.{name}: unknown task"
     if not (composite := params.composite):
@@ -148,7 +141,7 @@ def _task_data_problems(task: str, data: TaskData) -> Iterator[str]:
         yield f"{key}.labels: a label is listed twice"
 
 
-def _task_problems(task: str, layer: Record, key: str) -> Iterator[str]:
+def task_problems(task: str, layer: Record, key: str) -> Iterator[str]:
     if task in task_names():
         yield from _problems(
             task_settings_model(task), {**load_spec(task).recipe, **layer}, f"{key}."
@@ -157,7 +150,7 @@ def _task_problems(task: str, layer: Record, key: str) -> Iterator[str]:
         yield f"{key}: unknown task; choose from {', '.join(task_names())}"
 
 
-def _shared_problems(layer: Record | None, prefix: str) -> Iterator[str]:
+def shared_problems(layer: Record | None, prefix: str) -> Iterator[str]:
     any_recipe = load_spec(task_names()[0]).recipe
     return _problems(TaskSettings, {**any_recipe, **(layer or {})}, prefix)
 
@@ -169,16 +162,24 @@ def _problems(kind: type[BaseModel], content: Any, prefix: str) -> Iterator[str]
         for error in caught.errors():
             key = (prefix + ".".join(map(str, error["loc"]))).rstrip(".") or "the top level"
             if error["type"] == "extra_forbidden":
-                known = kind.model_fields if len(error["loc"]) == 1 else SECTION_KEYS
+                known = kind.model_fields if len(error["loc"]) == 1 else _keys_of(Section)
                 yield f"{key}: unknown key{_suggestion(str(error['loc'][-1]), known)}"
             elif error["type"] == "missing":
                 yield f"{key}: is missing"
+            elif error["type"] == "value_error" and isinstance(error["input"], dict):
+                yield f"{key}: {error['ctx']['error']}"
             elif error["type"] == "model_type":
                 yield f"{key}: expected keys and values, found {error['input']!r}"
             elif key.endswith(".revision"):
                 yield f"{key}: YAML does not read this as text. Put it in quotes."
             else:
                 yield f"{key}: {error['msg']}, found {reprlib.repr(error['input'])}"
+
+
+def _keys_of(section: type[Section]) -> set[str]:
+    """With those of every section that builds on it, other than a task's settings."""
+    inner = (own for own in section.__subclasses__() if own is not TaskSettings)
+    return set(section.model_fields).union(*map(_keys_of, inner))
 
 
 def _suggestion(key: str, known: Iterable[str]) -> str:

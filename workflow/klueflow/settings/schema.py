@@ -6,13 +6,17 @@ from typing import Annotated, Any, Literal
 
 from pydantic import (
     Field,
+    PlainValidator,
     PositiveInt,
+    ValidationInfo,
     create_model,
+    field_validator,
 )
 
-from klueflow.settings.generated_schema import Facts, Rewrites
-from klueflow.settings.section import Encoding, Name, Pretrained, Section
-from klueflow.tasks.spec import load_spec
+from klueflow.base.plugins import standalone_part
+from klueflow.base.task_spec import load_spec
+from klueflow.settings.kind import checked_model
+from klueflow.settings.section import Encoding, Name, Section
 
 Rate = Annotated[float, Field(gt=0)]
 Share = Annotated[float, Field(ge=0, lt=1)]
@@ -68,36 +72,6 @@ class Corpus(Section):
     pretraining_of: list[str] = []
 
 
-class TrainedVocabulary(Section):
-    algorithm: Literal["wordpiece", "bpe"]
-    vocab_size: Annotated[int, Field(gt=0, le=1_000_000)] = 8000
-    min_frequency: PositiveInt = 2
-
-
-class TokenizerSource(Section):
-    """Without a source, it starts from the checkpoint's tokenizer."""
-
-    source: str | None = None
-    revision: str | None = None
-    lowercase: bool | None = None
-    normalization: Literal["nfc", "nfkc", "nfd", "nfkd"] | None = None
-    added_tokens: list[Name] = []
-    morphemes: Literal["kiwi"] | None = None
-    train: TrainedVocabulary | None = None
-
-
-class Checkpoint(Pretrained):
-    trust_code: bool = False
-
-
-class Model(Section):
-    checkpoint: Checkpoint
-    tokenizer: TokenizerSource | None = None
-    defaults: Overrides = None
-    tasks: dict[str, Overrides] | None = None
-    memory_mb: PositiveInt = 4000
-
-
 class Composite(Section):
     # With `range`, each task's (floor, ceiling) becomes 0 and 100 first.
     normalisation: Literal["none", "range"] = "none"
@@ -122,9 +96,14 @@ class Params(Section):
     corpora: dict[str, Corpus] = {}
     defaults: Overrides = None
     tasks: dict[str, Overrides] = {}
-    models: dict[str, Model] = {}
-    bertscore: dict[str, Rewrites] = {}
-    facts: Facts = Facts()
+    models: dict[str, Annotated[Any, PlainValidator(checked_model)]] = {}
+    bertscore: Any = Field({}, validate_default=True)
+    facts: Any = Field({}, validate_default=True)
+
+    @field_validator("bertscore", "facts", mode="plain")
+    @classmethod
+    def _checked_by_its_task(cls, given: object, info: ValidationInfo) -> Any:
+        return standalone_part(str(info.field_name), "schema", "SECTION").validate_python(given)
 
 
 class TaskSettings(Section):

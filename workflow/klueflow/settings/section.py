@@ -2,11 +2,12 @@
 
 import codecs
 import re
+from collections.abc import Iterable, Iterator
 from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
 
-from klueflow.hangul import compose_hangul
+from klueflow.base.hangul import compose_hangul
 
 # Names reach commands and paths unescaped.
 MODEL_NAME = re.compile(r"[a-z][a-z0-9_.-]*")
@@ -41,3 +42,8 @@ Encoding = Annotated[str, AfterValidator(_known_encoding)]
 class Pretrained(Section):
     source: str
     revision: str | None = None
+
+
+def name_problems(key: str, names: Iterable[str]) -> Iterator[str]:
+    for name in (name for name in names if not SET_NAME.fullmatch(name)):
+        yield f"{key}.{name}: a name is a-z, then any of a-z, 0-9, '_' and '-'"

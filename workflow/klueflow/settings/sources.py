@@ -4,32 +4,21 @@ import re
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import version
 from pathlib import Path
 
-from klueflow.errors import InputError
-from klueflow.files import Record
-from klueflow.settings.input_files import ON_DISK, InputFiles
-from klueflow.settings.schema import (
-    Checkpoint,
-    Corpus,
-    DataFile,
-    DataSource,
-    Model,
-    Pretrained,
-    TokenizerSource,
-)
-from klueflow.sources import klue
-from klueflow.sources.local import LOCAL_ROOT, SAMPLE_ROOT
-from klueflow.sources.pointers import import_of
-from klueflow.sources.pretrained import (
-    CODE_FILES,
-    TOKENIZER_FILES,
-    WEIGHT_FILES,
+from klueflow.base.errors import InputError
+from klueflow.base.files import Record
+from klueflow.base.task_spec import KLUE, load_spec
+from klueflow.data import klue
+from klueflow.data.local import LOCAL_ROOT, SAMPLE_ROOT
+from klueflow.data.pointers import import_of
+from klueflow.pretrained.files import (
     Choices,
     choose_files,
 )
-from klueflow.tasks.spec import KLUE, load_spec
+from klueflow.settings.input_files import ON_DISK, InputFiles
+from klueflow.settings.schema import Corpus, DataFile, DataSource
+from klueflow.settings.section import Pretrained
 
 HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 COMMIT = re.compile(r"[0-9a-f]{40}")
@@ -105,30 +94,6 @@ def pin_corpus(key: str, corpus: Corpus, files: InputFiles = ON_DISK) -> Record:
     return {"files": {p.as_posix(): files.sha256(p) for p in paths}, "encoding": corpus.encoding}
 
 
-def pin_checkpoint(key: str, given: Checkpoint, files: InputFiles = ON_DISK) -> Record:
-    code = [CODE_FILES] * given.trust_code
-    pinned = pin_pretrained(key, given, WEIGHT_FILES, TOKENIZER_FILES, *code, files=files)
-    if given.trust_code and pinned["revision"]:
-        raise InputError(
-            f"params.yaml: {key}.trust_code: is for a folder in {LOCAL_ROOT}/ alone. Download the "
-            "model, read its code, and bring it in with `klueflow import`."
-        )
-    return pinned | ({"trust_code": True} if given.trust_code else {})
-
-
-def pin_tokenizer(key: str, model: Model, files: InputFiles = ON_DISK) -> Record:
-    given = model.tokenizer or TokenizerSource()
-    if given.source:
-        origin = Pretrained(source=given.source, revision=given.revision)
-    else:
-        own = model.checkpoint
-        origin = Pretrained(source=own.source, revision=given.revision or own.revision)
-    options = given.model_dump(exclude={"source", "revision"})
-    if given.morphemes:
-        options["morphemes"] = {name: version(name) for name in ("kiwipiepy", "kiwipiepy_model")}
-    return pin_pretrained(key, origin, TOKENIZER_FILES, files=files) | {"options": options}
-
-
 def pin_pretrained(
     key: str, given: Pretrained, *parts: Choices, files: InputFiles = ON_DISK
 ) -> Record:
@@ -153,3 +118,14 @@ def pin_pretrained(
         "revision": None,
         "files": files.fingerprint(folder, names),
     }
+
+
+def pin_own(key: str, source: str, private: bool, inputs: InputFiles) -> Record:
+    """A user's file, or one of the sample."""
+    with under_key(key):
+        path = Path(source)
+        if SAMPLE_ROOT not in path.parents or ".." in path.parts:
+            check_privacy(path := inputs.local(source, "file"), private, inputs)
+        elif not inputs.is_file(path):
+            raise InputError(f"{path} is not a file")
+    return {"path": path.as_posix(), "sha256": inputs.sha256(path)}

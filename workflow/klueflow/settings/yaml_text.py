@@ -5,8 +5,8 @@ from typing import Any
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.nodes import CollectionNode, MappingNode, Node
 
-from klueflow.errors import InputError
-from klueflow.user_files import check_nesting, too_deep
+from klueflow.base.errors import InputError
+from klueflow.base.user_files import check_nesting, too_deep
 
 MAX_BYTES = 2**20
 MAX_VALUES = 200_000

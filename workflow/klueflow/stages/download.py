@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from klueflow.errors import InputError
-from klueflow.files import Record, file_sha256, read_document, write_manifest
-from klueflow.sources import klue
-from klueflow.sources.local import copy_checked
-from klueflow.tasks.spec import OfficialFile, Release, load_spec
+from klueflow.base.errors import InputError
+from klueflow.base.files import Record, file_sha256, read_document, write_manifest
+from klueflow.base.task_spec import OfficialFile, Release, load_spec
+from klueflow.data import klue
+from klueflow.data.local import copy_checked
 
 
 def run(task: str, settings: Path, out: Path, manifest: Path) -> None:

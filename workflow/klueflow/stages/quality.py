@@ -3,22 +3,24 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from klueflow.files import Record, read_document, write_document
-from klueflow.quality.agreement import agreement
-from klueflow.quality.contamination import Overlap, find_overlap
-from klueflow.quality.review import label_doubts, queue_rows, write_queue
-from klueflow.tables import read_facts, read_table
-from klueflow.validation.contract import load_contract
+from klueflow.base.files import Record, read_document, write_document
+from klueflow.base.tables import read_facts, read_table
+from klueflow.data.quality.agreement import agreement
+from klueflow.data.quality.contamination import Overlap, find_overlap
+from klueflow.data.quality.review import label_doubts, queue_rows, write_queue
+from klueflow.data.validation.contract import load_contract
 
 
 def run(
     task: str, settings: Path, train: Path, evaluation: Path, overlap: Path, queue: Path, out: Path
 ) -> None:
     options, contract = read_document(settings), load_contract(task)
-    tables = [train / "train.parquet", *sorted(evaluation.glob("*.parquet"))]
+    tables = [train / "train.parquet"] * options["with_train"] + sorted(
+        evaluation.glob("*.parquet")
+    )
     sets = {table.stem: read_table(table) for table in tables}
     evaluated = {name: rows for name, rows in sets.items() if name != "train"}
-    found = find_overlap(task, sets["train"], evaluated, options["corpora"])
+    found = find_overlap(task, sets.get("train"), evaluated, options["corpora"])
 
     report: Record = {}
     suspects: list[Record] = []

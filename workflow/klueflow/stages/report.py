@@ -3,9 +3,10 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from plotly.offline import get_plotlyjs
 
-from klueflow.directions import SHARES, places
-from klueflow.files import write_text
-from klueflow.page import content
+from klueflow.base.files import write_text
+from klueflow.base.plugins import PACKAGE
+from klueflow.report.page import content
+from klueflow.statistics.directions import SHARES, places
 
 # The charts read these. Examples stay packed until someone looks at them.
 CHART_KEYS = ("task", "model", "eval_set", "slices", "confusion", "curves", "private", "seeds")
@@ -13,7 +14,7 @@ CHART_KEYS = ("task", "model", "eval_set", "slices", "confusion", "curves", "pri
 
 def run(results: Path, out: Path) -> None:
     templates = Environment(
-        loader=FileSystemLoader(Path(content.__file__).parent),
+        loader=FileSystemLoader([Path(content.__file__).parent, PACKAGE]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -1,24 +1,28 @@
+"""Scores each SET.jsonl in a folder of predictions, at any depth, into a SET.json."""
+
 from pathlib import Path
 
-from klueflow.files import read_document, write_document
+from klueflow.base.files import read_document, write_document
+from klueflow.base.tables import read_facts, read_table
+from klueflow.data.sampling import sample_name
 from klueflow.scoring.predictions import read_predictions, score_predictions
-from klueflow.tables import read_facts, read_table
 
 
 def run(task: str, settings: Path, gold: Path, predictions: Path, overlap: Path, out: Path) -> None:
-    sources, overlapping = read_document(settings)["overlap_with"], read_document(overlap)["sets"]
-    for table in sorted(gold.glob("*.parquet")):
-        rows, labels = read_table(table), read_facts(table)["labels"]
-        path = predictions / f"{table.stem}.jsonl"
-        lines = read_predictions(path)
+    options, overlapping = read_document(settings), read_document(overlap)["sets"]
+    for path in sorted(predictions.rglob("*.jsonl")):
+        table = gold / sample_name(options["max_eval"]) / f"{path.stem}.parquet"
+        if not (facts := read_facts(table))["labelled"]:
+            continue
+        rows, lines, labels = read_table(table), read_predictions(path), facts["labels"]
         score = score_predictions(task, rows, lines, str(path), labels)
 
-        seen = {name for source in sources for name in overlapping[table.stem][source]}
+        seen = {name for own in options["overlap_with"] for name in overlapping[path.stem][own]}
         unseen_rows, unseen_lines = (
             [r for r in side if r["id"] not in seen] for side in (rows, lines)
         )
-        unseen = {}
-        if unseen_rows:
+        unseen = score.metrics if unseen_rows else {}
+        if 0 < len(unseen_rows) < len(rows):
             unseen = score_predictions(task, unseen_rows, unseen_lines, str(path), labels).metrics
         # Lists stay out of the `dvc metrics show` table.
         details = {
@@ -26,4 +30,5 @@ def run(task: str, settings: Path, gold: Path, predictions: Path, overlap: Path,
             "without_overlap": [[name, unseen.get(name)] for name in score.metrics],
         }
         counts = {"n": score.n, "n_overlap": len(rows) - len(unseen_rows)}
-        write_document(out / f"{table.stem}.json", {**score.metrics, **counts, **details})
+        target = out / path.relative_to(predictions).with_suffix(".json")
+        write_document(target, {**score.metrics, **counts, **details})

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from klueflow.files import write_text
+from klueflow.base.files import write_text
 from klueflow.settings.derive import derive_settings
 from klueflow.settings.params import load_params
 

@@ -1,59 +1,46 @@
-"""One task's intervals, slices and comparisons of models, and the examples for the report."""
+"""One task's intervals, slices and comparisons of systems, and the examples for the report."""
 
 import csv
 from pathlib import Path
 from statistics import fmean
 
-import pyarrow.parquet as pq
-
-from klueflow.files import Record, read_document, write_document
+from klueflow.base.files import Record, write_document
+from klueflow.base.tables import read_facts
+from klueflow.record.documents import Documents
+from klueflow.record.loading import load_features, load_system
+from klueflow.record.task_evaluation import Place, TaskEvaluation
 from klueflow.statistics.sets import analyse, write_index
-from klueflow.statistics.systems import System, read_lines_by_id
-from klueflow.tables import read_facts, read_table
 
 CURVE_POINTS = 150
 
 
-def run(
-    task: str,
-    settings: Path,
-    gold: Path,
-    aligned: Path,
-    predictions: Path,
-    scores: Path,
-    curves: Path,
-    out: Path,
-    examples: Path,
-) -> None:
-    options = read_document(settings)
-    models = options["models"]
-    seeds: list[int] = options["seeds"]
-    found: Record = {"intervals": {model: {} for model in models}, "details": [], "comparisons": []}
-    for name in sorted(table.stem for table in (gold / models[0]).glob("*.parquet")):
-        systems, trusted = {}, {}
-        for model in models:
-            table, runs = gold / model / f"{name}.parquet", [f"{model}/{seed}" for seed in seeds]
-            facts = read_facts(table)
-            lines = [read_lines_by_id(predictions / own / f"{name}.jsonl") for own in runs]
-            features = _features(aligned / model / "eval" / table.name)
-            systems[model] = System(task, read_table(table), lines, facts["labels"], features)
-            recorded = [read_document(scores / own / f"{name}.json") for own in runs]
-            trusted[model] = systems[model].reproduced_metrics(recorded)
-        own = analyse(
-            name, systems, trusted, dict.fromkeys(models, seeds), facts["private"], examples
-        )
-        for model, intervals in own.pop("intervals").items():
+def run(task: str, settings: Path, results: Path, out: Path, examples: Path) -> None:
+    def locate(place: Place) -> Path:
+        return results.parent.joinpath(*place)
+
+    planned = Documents(results.parent, settings.as_posix()).evaluations.values()
+    every = {own.pair.model: own for own in planned if isinstance(own, TaskEvaluation)}
+    found: Record = {"intervals": {model: {} for model in every}, "details": [], "comparisons": []}
+    for name in sorted({name for own in every.values() for name in own.scored_sets()}):
+        systems, trusted, seeds = {}, {}, {}
+        for model, own in (item for item in every.items() if name in item[1].scored_sets()):
+            system = systems[model] = load_system(own, name, locate)
+            system.features = load_features(own, name, locate)
+            recorded = [own.score(run, name).metrics for run in own.runs]
+            trusted[model], seeds[model] = system.reproduced_metrics(recorded), own.seeds
+            private = read_facts(locate(own.gold_file(name)))["private"]
+        analysed = analyse(name, systems, trusted, seeds, private, examples)
+        for model, intervals in analysed.pop("intervals").items():
             found["intervals"][model] |= intervals
-        for key, listed in own.items():
+        for key, listed in analysed.items():
             found[key] += listed
-    write_index(
-        examples, curves={m: {s: _curve(curves / m / f"{s}.tsv") for s in seeds} for m in models}
-    )
+    curves: Record = {}
+    for model, own in every.items():
+        for seed_run in own.runs:
+            if place := own.curve_file(seed_run):
+                curves.setdefault(model, {})[seed_run.seed] = _curve(locate(place))
+    write_index(examples, curves=curves)
     write_document(out, found)
-
-
-def _features(path: Path) -> dict[str, Record]:
-    return {f["id"]: f for f in pq.ParquetFile(path).read(["id", "cut", "unknown"]).to_pylist()}
 
 
 def _curve(path: Path) -> Record:

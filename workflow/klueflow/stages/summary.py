@@ -2,41 +2,38 @@
 
 from pathlib import Path
 
-from klueflow.files import read_document, write_text
-from klueflow.generated import FACTS, Generated
+from klueflow.base.files import write_text
+from klueflow.record import paths
+from klueflow.record.documents import Documents
 from klueflow.report import comparisons, composite, rankings
 from klueflow.report.display import render_summary
 from klueflow.report.exports import as_latex, as_markdown
-from klueflow.report.generated_rows import generated_rows
 from klueflow.report.summary import read_summary, summary_rows, write_summary
+from klueflow.statistics.directions import SHARES
 
 
-def run(settings: Path, scores: Path, manifests: Path, metrics: Path, out: Path) -> None:
-    plan = read_document(settings)
-    by_run = (summary_rows(run, plan["seeds"], scores, manifests, metrics) for run in plan["runs"])
-    trained, entries = [row for rows in by_run for row in rows], Generated.all_in(plan)
+def run(results: Path, out: Path) -> None:
+    documents = Documents(results.parent)
+    evaluations = list(documents.evaluations.values())
+    write_summary(out, [row for own in evaluations for row in summary_rows(own)])
+    rows, groups = read_summary(out), {own.group: own for own in evaluations}.values()
 
-    def locate(path: str) -> Path:
-        _, kind, rest = path.split("/", 2)
-        return {"scores": scores, "manifests": manifests, "metrics": metrics}[kind] / rest
-
-    write_summary(out, trained + [r for e in entries for r in generated_rows(e, locate, trained)])
-    corpora = {e.eval_set: read_document(locate(e.statistics)) for e in entries if e.task == FACTS}
-    ranked = [r for n, own in corpora.items() for r in rankings.ranking_rows(n, own["rankings"])]
-    write_summary(out.with_name("rankings.tsv"), ranked, rankings.COLUMNS)
-    rows = read_summary(out)
-    write_summary(
-        out.with_name("comparisons.tsv"),
-        comparisons.comparison_rows(plan, metrics),
-        comparisons.COLUMNS,
-    )
-    averages = list(composite.composite_rows(plan, rows))
-    write_summary(out.with_name("composite.tsv"), averages, composite.COLUMNS)
+    ranked = [
+        row
+        for own in groups
+        for row in rankings.ranking_rows(own.default_set, own.statistics.get("rankings", []))
+    ]
+    write_summary(paths.beside(out, paths.RANKINGS), ranked, rankings.COLUMNS)
+    compared = comparisons.comparison_rows(groups)
+    write_summary(paths.beside(out, paths.COMPARISONS), compared, comparisons.COLUMNS)
+    averages = list(composite.composite_rows(documents.plan, rows))
+    write_summary(paths.beside(out, paths.COMPOSITE), averages, composite.COLUMNS)
     lines = composite.composite_lines(averages)
-    write_text(out.with_suffix(".md"), as_markdown(rows, lines))
-    write_text(out.with_suffix(".tex"), as_latex(rows, lines))
+    write_text(paths.beside(out, paths.MARKDOWN), as_markdown(rows, lines))
+    write_text(paths.beside(out, paths.LATEX), as_latex(rows, lines))
 
-    main = {(run["task"], run["main_metric"]) for run in plan["runs"]} | {(FACTS, "f1")}
+    # One axis, from 0 to 100.
+    main = {(own.pair.task, own.main_metric) for own in groups if own.main_metric not in SHARES}
     bars = [
         {
             "score": " ".join(row[key] for key in ("task", "model", "eval_set", "metric")),
@@ -45,5 +42,5 @@ def run(settings: Path, scores: Path, manifests: Path, metrics: Path, out: Path)
         for row in rows
         if (row["task"], row["metric"]) in main
     ]
-    write_summary(out.with_name("main_scores.tsv"), bars, ("score", "mean"))
+    write_summary(paths.beside(out, paths.MAIN_SCORES), bars, ("score", "mean"))
     print(render_summary(rows, lines), *rankings.ranking_lines(ranked), sep="\n")

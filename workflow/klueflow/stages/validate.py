@@ -1,8 +1,8 @@
 from pathlib import Path
 
-from klueflow.files import read_document, read_manifest, write_manifest
-from klueflow.validation.spacing import SpacingErrors
-from klueflow.validation.splits import SetStore
+from klueflow.base.files import read_document, read_manifest, write_manifest
+from klueflow.data.validation.spacing import SpacingErrors
+from klueflow.data.validation.splits import SetStore
 
 
 def run(

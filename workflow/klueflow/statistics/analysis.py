@@ -4,10 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
-from klueflow.files import Record
+from klueflow.base.files import Record
+from klueflow.base.plugins import task_part
 from klueflow.scoring.scorer import Scorer, load_scorer
-from klueflow.statistics.tally import Tally
-from klueflow.tasks import task_part
+from klueflow.scoring.tally import Tally
 
 # A slice's dimension and value, such as ("source", "airbnb").
 Facet = tuple[str, str]

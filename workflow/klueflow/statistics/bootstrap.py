@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from klueflow.files import Record
+from klueflow.base.files import Record
+from klueflow.scoring.tally import CHUNK_CELLS, TINY, Tally
 from klueflow.statistics.randomisation import LOWEST_P, Randomised, lowest_p, randomisation_test
-from klueflow.statistics.tally import CHUNK_CELLS, TINY, Tally
-from klueflow.verdicts import ALPHA
+from klueflow.statistics.verdicts import ALPHA
 
 RESAMPLES = 10_000
 NOISE_SEED = 2**32

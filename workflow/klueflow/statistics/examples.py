@@ -3,7 +3,7 @@
 from collections import Counter
 from statistics import fmean
 
-from klueflow.files import Record
+from klueflow.base.files import Record
 from klueflow.statistics.systems import System
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array, hstack
 
-from klueflow.statistics.tally import CHUNK_CELLS, TINY, Arrays, Tally
+from klueflow.scoring.tally import CHUNK_CELLS, TINY, Arrays, Tally
 
 # With more units than this, the lowest p that their number allows is under any that is reported.
 MANY_UNITS = 20

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from klueflow.scoring.tally import CHUNK_CELLS, TINY, Tally
 from klueflow.statistics.exchange import exchange, unequal_units
-from klueflow.statistics.tally import CHUNK_CELLS, TINY, Tally
 
 SWAPS = 10_000
 SWAP_SEED = 2**32 + 1

@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
 
-from klueflow.directions import value_range
-from klueflow.files import Record, write_document
+from klueflow.base.files import Record, write_document
 from klueflow.statistics.bootstrap import Estimate, rounded
+from klueflow.statistics.directions import value_range
 from klueflow.statistics.examples import browsable, confusion_matrix
 from klueflow.statistics.systems import MIN_UNITS, System, common_ids, estimate, estimate_slice
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from klueflow.files import Record
+from klueflow.base.files import Record
 from klueflow.statistics.analysis import Analysis, Facet
 
 # The official NER and DP files give the source only at the end of the id.

@@ -3,15 +3,16 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
-from klueflow.files import Record, read_stored_lines
+from klueflow.base.files import Record, read_stored_lines
+from klueflow.base.task_spec import load_spec
+from klueflow.scoring.tally import Source, Tally, means
 from klueflow.statistics.analysis import load_analysis
 from klueflow.statistics.bootstrap import RESAMPLES, Estimate, bootstrap
 from klueflow.statistics.slices import slices_of
-from klueflow.statistics.tally import Source, Tally, means
-from klueflow.tasks.spec import load_spec
 
 SLICE_RESAMPLES = 2000
 # Fewer units than this say nothing about their spread.
@@ -22,6 +23,9 @@ RIGHT = "right"
 
 @dataclass
 class System:
+    # The words for an example whose credit went down, and up.
+    moves: ClassVar[tuple[str, str]] = ("right_to_wrong", "wrong_to_right")
+
     task: str
     rows: list[Record]
     # For each seed, the prediction lines by id.
@@ -55,16 +59,17 @@ class System:
     def slices(self) -> dict[str, np.ndarray]:
         return slices_of(self.analysis, self.rows, self.features)
 
+    def credits(self, place: int) -> dict[str, float]:
+        """By id, for one seed: 1 if it is wholly right."""
+        return {row["id"]: float(r) for row, r in zip(self.rows, self.right[place], strict=True)}
+
     def on_rows(self, ids: list[str]) -> "System":
         by_id = {row["id"]: row for row in self.rows}
         return replace(self, rows=[by_id[name] for name in ids])
 
     def points(self) -> list[dict[str, float | None]]:
         """Each seed's metrics, with None for an undefined one."""
-        return [
-            {name: value if np.isfinite(value) else None for name, value in tally.point().items()}
-            for tally in self.tallies
-        ]
+        return [tally.values() for tally in self.tallies]
 
     def slice_metric(self, name: str) -> str:
         return RIGHT if name.startswith("label:") else self.main_metric
@@ -72,7 +77,7 @@ class System:
     def reproduced_metrics(self, recorded: list[Record]) -> list[str]:
         """Those whose tallies give each seed's recorded score.
 
-        After an edit to metrics.py alone, a metric gets no interval rather than another's.
+        After an edit to a metric, its recorded scores get no interval rather than another's.
         """
         points = [tally.point() for tally in self.tallies]
         pairs = list(zip(points, recorded, strict=True))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from tabulate import tabulate
 
-from klueflow.files import Record
+from klueflow.base.files import Record
 from klueflow.report.exports import markdown_text
 
 STANDARD_USE = """\

@@ -11,12 +11,12 @@ from safetensors.torch import save_file
 from torch import nn
 from transformers import AutoModelForSequenceClassification, PreTrainedTokenizerFast
 
-from klueflow.errors import InputError
-from klueflow.files import Record, write_document, write_text
+from klueflow.base.errors import InputError
+from klueflow.base.files import Record, write_document, write_text
+from klueflow.systems.encoder.tokenization.offsets import read_options
+from klueflow.systems.encoder.training.encoder import Encoder
+from klueflow.systems.encoder.training.model import TaskModel
 from klueflow.tasks.sts.head import MIDDLE_OF_SCALE
-from klueflow.tokenization.offsets import read_options
-from klueflow.training.encoder import Encoder
-from klueflow.training.model import TaskModel
 from klueflow.using.card import model_card
 from klueflow.using.finetuned import ABOUT_FILE, HEAD_FILE, FineTuned
 
@@ -27,10 +27,12 @@ STANDARD_HEADS = {
 }
 
 
-def export_model(task: str, model: str, folder: Path, seed: int | None = None) -> Record:
+def export_model(
+    task: str, model: str, folder: Path, seed: int | None = None, revision: str = "workspace"
+) -> Record:
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder. Name a new one.")
-    found = FineTuned.find(task, model, seed)
+    found = FineTuned.find(task, model, seed, revision)
     if found.about["settings"].get("trust_code"):
         raise InputError(f"{model} runs code of its own, which an export cannot carry")
     network, about = found.load(), found.about

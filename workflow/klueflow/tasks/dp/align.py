@@ -4,11 +4,11 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from klueflow.files import Record
+from klueflow.base.files import Record
+from klueflow.systems.encoder.tokenization.aligner import Aligner
+from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer, Span
+from klueflow.systems.encoder.tokenization.windows import cover_whole
 from klueflow.tasks.dp.spec import POS_TAGS, is_tree
-from klueflow.tokenization.aligner import Aligner
-from klueflow.tokenization.offsets import OffsetTokenizer, Span
-from klueflow.tokenization.windows import cover_whole
 
 
 def best_tree(scores: np.ndarray) -> list[int]:

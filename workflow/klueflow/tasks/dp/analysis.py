@@ -1,47 +1,18 @@
 from collections.abc import Iterable
 
-from klueflow.files import Record
-from klueflow.statistics.analysis import Analysis, Facet
-from klueflow.statistics.tally import (
-    Arrays,
+from klueflow.base.files import Record
+from klueflow.scoring.tally import (
     Tally,
-    class_counts,
-    columns,
-    f1_of_classes,
-    mean_of_defined,
 )
-from klueflow.tasks.dp.metrics import WRONG_HEAD_CLASS, arcs, merged_classes
-
-
-def arc_pairs(row: Record, line: Record) -> list[tuple[tuple[int, str], tuple[int, str]]]:
-    return list(zip(arcs([row]), arcs([line["prediction"]]), strict=True))
-
-
-def finish(totals: Arrays) -> Arrays:
-    found = {}
-    for name in ("uas", "las"):
-        found[f"{name}_macro_f1"] = mean_of_defined(f1_of_classes(totals[name]))
-        found[f"{name}_micro_f1"] = 100 * totals[name][:, ::2].sum(1) / totals["words"]
-    return found | {"las": 100 * totals["right_arcs"] / totals["words"]}
+from klueflow.statistics.analysis import Analysis, Facet
+from klueflow.tasks.dp.metrics import arc_pairs, arcs, tally
 
 
 class DpAnalysis(Analysis):
     drawing = "arcs"
 
     def tally(self, rows: list[Record], lines: list[Record]) -> Tally:
-        class_of, sentences = merged_classes(self.scorer.labels), list(map(arc_pairs, rows, lines))
-        counts = columns(
-            words=map(len, sentences), right_arcs=(sum(a == b for a, b in s) for s in sentences)
-        )
-        counts["uas"] = class_counts([(a[0], b[0]) for a, b in pairs] for pairs in sentences)
-        counts["las"] = class_counts(
-            [
-                (class_of[a[1]], class_of[b[1]] if a[0] == b[0] else WRONG_HEAD_CLASS)
-                for a, b in pairs
-            ]
-            for pairs in sentences
-        )
-        return Tally(counts, finish)
+        return tally(rows, lines, self.scorer.labels)
 
     def texts(self, row: Record) -> list[str]:
         return list(row["words"])

@@ -4,13 +4,13 @@ from typing import Annotated
 
 from pydantic import Field
 
-from klueflow.files import Record
+from klueflow.base.files import Record
+from klueflow.base.user_files import FAULTS
+from klueflow.data.validation.conllu import conllu_sentences
+from klueflow.data.validation.contract import INTEGERS, STRINGS, Column, DataContract, Text
+from klueflow.data.validation.official_formats import Block, tsv_blocks
+from klueflow.data.validation.spacing import SpacingErrors
 from klueflow.tasks.dp.spec import LABELS, POS_TAGS, is_tree
-from klueflow.user_files import FAULTS
-from klueflow.validation.conllu import conllu_sentences
-from klueflow.validation.contract import INTEGERS, STRINGS, Column, DataContract, Text
-from klueflow.validation.official_formats import Block, tsv_blocks
-from klueflow.validation.spacing import SpacingErrors
 
 # Our name for each column of the official file, in its order, and its name on the Hub.
 WORD_COLUMNS = {

@@ -3,8 +3,8 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, gelu, pad
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
-from klueflow.files import Record
-from klueflow.training.head import IGNORE, NEVER, Encoded, Head, to_numpy
+from klueflow.base.files import Record
+from klueflow.systems.encoder.training.head import IGNORE, NEVER, Encoded, Head, to_numpy
 
 HIDDEN = 256
 MAX_DISTANCE = 10

@@ -1,6 +1,13 @@
-from klueflow.files import Record
-from klueflow.scoring.measures import accuracy, macro_f1
+from klueflow.base.files import Record
 from klueflow.scoring.scorer import Score, Scorer, label_fault, sequence_fault
+from klueflow.scoring.tally import (
+    Arrays,
+    Tally,
+    class_counts,
+    columns,
+    f1_of_classes,
+    mean_of_defined,
+)
 from klueflow.tasks.dp.spec import LABELS
 
 UNMERGED_LABELS = 15
@@ -15,6 +22,31 @@ def merged_classes(labels: tuple[str, ...]) -> dict[str, int]:
     """Only KLUE's own label set has an order that says which labels are rare."""
     last = UNMERGED_LABELS if labels == LABELS else len(labels)
     return {label: min(index, last) for index, label in enumerate(labels)}
+
+
+def arc_pairs(row: Record, line: Record) -> list[tuple[tuple[int, str], tuple[int, str]]]:
+    return list(zip(arcs([row]), arcs([line["prediction"]]), strict=True))
+
+
+def finish(totals: Arrays) -> Arrays:
+    found = {}
+    for name in ("uas", "las"):
+        found[f"{name}_macro_f1"] = mean_of_defined(f1_of_classes(totals[name]))
+        found[f"{name}_micro_f1"] = 100 * totals[name][:, ::2].sum(1) / totals["words"]
+    return found | {"las": 100 * totals["right_arcs"] / totals["words"]}
+
+
+def tally(rows: list[Record], lines: list[Record], labels: tuple[str, ...]) -> Tally:
+    class_of, sentences = merged_classes(labels), list(map(arc_pairs, rows, lines))
+    counts = columns(
+        words=map(len, sentences), right_arcs=(sum(a == b for a, b in s) for s in sentences)
+    )
+    counts["uas"] = class_counts([(a[0], b[0]) for a, b in pairs] for pairs in sentences)
+    counts["las"] = class_counts(
+        [(class_of[a[1]], class_of[b[1]] if a[0] == b[0] else WRONG_HEAD_CLASS) for a, b in pairs]
+        for pairs in sentences
+    )
+    return Tally(counts, finish)
 
 
 class DpScorer(Scorer):
@@ -38,22 +70,7 @@ class DpScorer(Scorer):
         )
 
     def score(self, rows: list[Record], lines: list[Record]) -> Score:
-        gold, predicted = arcs(rows), arcs([line["prediction"] for line in lines])
-        gold_heads, predicted_heads = ([head for head, _ in side] for side in (gold, predicted))
-        class_of = merged_classes(self.labels)
-        gold_classes = [class_of[label] for _, label in gold]
-        predicted_classes = [
-            class_of[label] if head == gold_head else WRONG_HEAD_CLASS
-            for gold_head, (head, label) in zip(gold_heads, predicted, strict=True)
-        ]
-        metrics: dict[str, float | None] = {
-            "uas_macro_f1": macro_f1(gold_heads, predicted_heads),
-            "uas_micro_f1": accuracy(gold_heads, predicted_heads),
-            "las_macro_f1": macro_f1(gold_classes, predicted_classes),
-            "las_micro_f1": accuracy(gold_classes, predicted_classes),
-            "las": accuracy(gold, predicted),
-        }
-        return Score(metrics, len(rows))
+        return Score(tally(rows, lines, self.labels).values(), len(rows))
 
     def is_right(self, row: Record, line: Record) -> bool:
         return arcs([row]) == arcs([line["prediction"]])

@@ -1,6 +1,6 @@
 """Dependency parsing over space-separated words."""
 
-from klueflow.tasks.spec import OfficialFile, TaskSpec
+from klueflow.base.task_spec import OfficialFile, TaskSpec
 
 # The order matters: the official LAS merges every label after the first 15.
 LABELS = (

@@ -1,4 +1,4 @@
-from klueflow.files import Record
+from klueflow.base.files import Record
 from klueflow.tasks.mrc.align import MrcAligner
 
 

@@ -1,6 +1,6 @@
 from dataclasses import replace
 
-from klueflow.files import Record
+from klueflow.base.files import Record
 from klueflow.tasks.mrc.data import CONTRACT as MRC
 
 

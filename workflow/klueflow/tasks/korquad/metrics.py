@@ -1,7 +1,7 @@
 from collections import Counter
 from statistics import fmean
 
-from klueflow.files import Record
+from klueflow.base.files import Record
 from klueflow.scoring.measures import f1
 from klueflow.scoring.scorer import Score
 from klueflow.tasks.mrc.metrics import MrcScorer, normalized

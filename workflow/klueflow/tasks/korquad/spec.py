@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from klueflow.base.task_spec import OfficialFile, Release
 from klueflow.tasks.mrc.spec import SPEC as MRC
-from klueflow.tasks.spec import OfficialFile, Release
 
 SPEC = replace(
     MRC,

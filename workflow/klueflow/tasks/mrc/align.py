@@ -4,10 +4,15 @@ import random
 
 import numpy as np
 
-from klueflow.files import Record
-from klueflow.tokenization.aligner import Aligner
-from klueflow.tokenization.offsets import OffsetTokenizer, Span, Tokens, encoder_input
-from klueflow.tokenization.windows import sliding_ranges
+from klueflow.base.files import Record
+from klueflow.systems.encoder.tokenization.aligner import Aligner
+from klueflow.systems.encoder.tokenization.offsets import (
+    OffsetTokenizer,
+    Span,
+    Tokens,
+    encoder_input,
+)
+from klueflow.systems.encoder.tokenization.windows import sliding_ranges
 
 OUTSIDE_PASSAGE = (-1, -1)
 

@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from klueflow.files import Record
+from klueflow.base.files import Record
+from klueflow.scoring.tally import Tally, per_row
 from klueflow.statistics.analysis import Analysis, Facet
-from klueflow.statistics.tally import Tally, per_row
 
 QUESTION_TYPES = {1: "paraphrase", 2: "several_sentences", 3: "unanswerable"}
 

@@ -5,11 +5,18 @@ from typing import Any, Literal
 
 import pyarrow as pa
 
-from klueflow.files import Record
-from klueflow.user_files import read_user_json
-from klueflow.validation.contract import INTEGERS, STRINGS, Column, DataContract, MaybeBlank, Text
-from klueflow.validation.official_formats import objects
-from klueflow.validation.spacing import SpacingErrors
+from klueflow.base.files import Record
+from klueflow.base.user_files import read_user_json
+from klueflow.data.validation.contract import (
+    INTEGERS,
+    STRINGS,
+    Column,
+    DataContract,
+    MaybeBlank,
+    Text,
+)
+from klueflow.data.validation.official_formats import objects
+from klueflow.data.validation.spacing import SpacingErrors
 
 
 def read_json(path: Path, encoding: str) -> Iterator[Record]:

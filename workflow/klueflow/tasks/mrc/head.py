@@ -1,8 +1,8 @@
 import torch
 from torch import Tensor, nn
 
-from klueflow.files import Record
-from klueflow.training.head import NEVER, Encoded, Head, to_numpy
+from klueflow.base.files import Record
+from klueflow.systems.encoder.training.head import NEVER, Encoded, Head, to_numpy
 
 HIDDEN = 128
 # In tokens. A longer answer is not trained on.

@@ -2,8 +2,8 @@ import string
 from difflib import SequenceMatcher
 from statistics import fmean
 
-from klueflow.files import Record
-from klueflow.hangul import compose_hangul
+from klueflow.base.files import Record
+from klueflow.base.hangul import compose_hangul
 from klueflow.scoring.measures import f1, silence
 from klueflow.scoring.scorer import Score, Scorer
 

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from annotated_types import Ge
 
-from klueflow.tasks.spec import OfficialFile, TaskSpec
+from klueflow.base.task_spec import OfficialFile, TaskSpec
 
 SPEC = TaskSpec(
     splits={

@@ -5,11 +5,11 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from klueflow.files import Record
+from klueflow.base.files import Record
+from klueflow.systems.encoder.tokenization.aligner import Aligner
+from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer, Span
+from klueflow.systems.encoder.tokenization.windows import cover_whole
 from klueflow.tasks.ner.spec import entities
-from klueflow.tokenization.aligner import Aligner
-from klueflow.tokenization.offsets import OffsetTokenizer, Span
-from klueflow.tokenization.windows import cover_whole
 
 # Rarer characters share index 0, so that training also fits the unknown character.
 MIN_CHARACTER_COUNT = 2

@@ -1,38 +1,13 @@
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
-from klueflow.files import Record
-from klueflow.statistics.analysis import Analysis, Facet
-from klueflow.statistics.tally import (
-    Arrays,
+from klueflow.base.files import Record
+from klueflow.scoring.tally import (
     Tally,
-    f1_of_classes,
-    mean_of_defined,
-    sparse_class_counts,
 )
-from klueflow.tasks.ner.metrics import OFFICIAL_PADDING, without_spaces
+from klueflow.statistics.analysis import Analysis, Facet
+from klueflow.tasks.ner.metrics import entity_pairs, tally, without_spaces
 from klueflow.tasks.ner.spec import entities
-
-
-def entity_pairs(row: Record, line: Record) -> list[tuple[str | None, str | None]]:
-    gold, predicted = (
-        entities(without_spaces(row, tags)) for tags in (row["tags"], line["prediction"])
-    )
-    return [
-        (e[0] if e in gold else None, e[0] if e in predicted else None)
-        for e in sorted(gold | predicted)
-    ]
-
-
-def finish(totals: Arrays) -> Arrays:
-    by_tag = f1_of_classes(totals["tags"])
-    return {
-        "entity_macro_f1": mean_of_defined(f1_of_classes(totals["entities"])),
-        "character_macro_f1": np.nan_to_num(by_tag, nan=100).mean(1),
-        "character_macro_f1_without_o": mean_of_defined(by_tag[:, 1:]),
-    }
 
 
 class NerAnalysis(Analysis):
@@ -40,17 +15,7 @@ class NerAnalysis(Analysis):
     text_columns = ("text",)
 
     def tally(self, rows: list[Record], lines: list[Record]) -> Tally:
-        def tag_pairs(row: Record, line: Record) -> Iterable[tuple[str, str]]:
-            sides = (
-                without_spaces(row, t) + OFFICIAL_PADDING for t in (row["tags"], line["prediction"])
-            )
-            return zip(next(sides), next(sides), strict=True)
-
-        counts = {
-            "entities": sparse_class_counts(map(entity_pairs, rows, lines)),
-            "tags": sparse_class_counts(map(tag_pairs, rows, lines), self.scorer.labels),
-        }
-        return Tally(counts, finish)
+        return tally(rows, lines, self.scorer.labels)
 
     def facets(self, row: Record) -> list[Facet]:
         return [("label", kind) for kind, _, _ in entities(row["tags"])]

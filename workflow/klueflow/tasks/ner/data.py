@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from klueflow.files import Record
-from klueflow.user_files import FAULTS
-from klueflow.validation.contract import STRINGS, Column, DataContract, Text
-from klueflow.validation.official_formats import tsv_blocks
-from klueflow.validation.spacing import SpacingErrors
+from klueflow.base.files import Record
+from klueflow.base.user_files import FAULTS
+from klueflow.data.validation.contract import STRINGS, Column, DataContract, Text
+from klueflow.data.validation.official_formats import tsv_blocks
+from klueflow.data.validation.spacing import SpacingErrors
 
 MARKUP = re.compile(r"<(.{1,200}?):\w+>")
 CONJOINING_JAMO = re.compile("[\u1100-\u11ff]")

@@ -1,7 +1,7 @@
 from torch import Tensor, nn
 
-from klueflow.files import Record
-from klueflow.training.head import IGNORE, Encoded, Head, to_numpy
+from klueflow.base.files import Record
+from klueflow.systems.encoder.training.head import IGNORE, Encoded, Head, to_numpy
 
 HIDDEN = 256
 PLACES = 16

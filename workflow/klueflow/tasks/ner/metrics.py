@@ -1,9 +1,16 @@
-from collections import Counter
-from statistics import fmean
+from collections.abc import Iterable, Sequence
 
-from klueflow.files import Record
-from klueflow.scoring.measures import f1, f1_by_class, mean_or_none
+import numpy as np
+
+from klueflow.base.files import Record
 from klueflow.scoring.scorer import Score, Scorer, label_fault, sequence_fault
+from klueflow.scoring.tally import (
+    Arrays,
+    Tally,
+    f1_of_classes,
+    mean_of_defined,
+    sparse_class_counts,
+)
 from klueflow.tasks.ner.spec import entities
 
 # The official code scores two positions beyond each sentence as O. We take them as right.
@@ -14,13 +21,37 @@ def without_spaces(row: Record, tags: list[str]) -> list[str]:
     return [tag for character, tag in zip(row["text"], tags, strict=True) if character != " "]
 
 
-def entity_macro_f1(gold: list[str], predicted: list[str]) -> float | None:
-    in_gold, in_predicted = entities(gold), entities(predicted)
-    right, wanted, given = (
-        Counter(kind for kind, _, _ in group)
-        for group in (in_gold & in_predicted, in_gold, in_predicted)
+def entity_pairs(row: Record, line: Record) -> list[tuple[str | None, str | None]]:
+    gold, predicted = (
+        entities(without_spaces(row, tags)) for tags in (row["tags"], line["prediction"])
     )
-    return mean_or_none(f1(right[kind], wanted[kind], given[kind]) for kind in wanted | given)
+    return [
+        (e[0] if e in gold else None, e[0] if e in predicted else None)
+        for e in sorted(gold | predicted)
+    ]
+
+
+def finish(totals: Arrays) -> Arrays:
+    by_tag = f1_of_classes(totals["tags"])
+    return {
+        "entity_macro_f1": mean_of_defined(f1_of_classes(totals["entities"])),
+        "character_macro_f1": np.nan_to_num(by_tag, nan=100).mean(1),
+        "character_macro_f1_without_o": mean_of_defined(by_tag[:, 1:]),
+    }
+
+
+def tally(rows: list[Record], lines: list[Record], labels: Sequence[str]) -> Tally:
+    def tag_pairs(row: Record, line: Record) -> Iterable[tuple[str, str]]:
+        sides = (
+            without_spaces(row, t) + OFFICIAL_PADDING for t in (row["tags"], line["prediction"])
+        )
+        return zip(next(sides), next(sides), strict=True)
+
+    counts = {
+        "entities": sparse_class_counts(map(entity_pairs, rows, lines)),
+        "tags": sparse_class_counts(map(tag_pairs, rows, lines), labels),
+    }
+    return Tally(counts, finish)
 
 
 class NerScorer(Scorer):
@@ -31,21 +62,11 @@ class NerScorer(Scorer):
         ) or next((label_fault(tag, self.labels) for tag in tags if tag not in self.labels), None)
 
     def score(self, rows: list[Record], lines: list[Record]) -> Score:
-        gold: list[str] = []
-        predicted: list[str] = []
-        for row, line in zip(rows, lines, strict=True):
-            gold += without_spaces(row, row["tags"]) + OFFICIAL_PADDING
-            predicted += without_spaces(row, line["prediction"]) + OFFICIAL_PADDING
-        by_tag = f1_by_class(gold, predicted)
-        metrics = {
-            "entity_macro_f1": entity_macro_f1(gold, predicted),
-            "character_macro_f1": fmean(by_tag.get(tag, 100.0) for tag in self.labels),
-            "character_macro_f1_without_o": mean_or_none(v for k, v in by_tag.items() if k != "O"),
-        }
-        notes = [
-            f"{name} is undefined: no entity occurs" for name, v in metrics.items() if v is None
-        ]
-        return Score(metrics, len(rows), notes)
+        metrics = tally(rows, lines, self.labels).values()
+        undefined = (name for name, value in metrics.items() if value is None)
+        return Score(
+            metrics, len(rows), [f"{name} is undefined: no entity occurs" for name in undefined]
+        )
 
     def is_right(self, row: Record, line: Record) -> bool:
         gold, predicted = (

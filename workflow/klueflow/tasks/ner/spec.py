@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from klueflow.tasks.spec import OfficialFile, TaskSpec
+from klueflow.base.task_spec import OfficialFile, TaskSpec
 
 ENTITY_TYPES = ("PS", "LC", "OG", "DT", "TI", "QT")
 

@@ -1,4 +1,4 @@
-from klueflow.tokenization.aligner import LabelAligner
+from klueflow.systems.encoder.tokenization.aligner import LabelAligner
 
 
 class NliAligner(LabelAligner):

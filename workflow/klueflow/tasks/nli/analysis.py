@@ -1,13 +1,14 @@
-from klueflow.files import Record
+from klueflow.base.files import Record
+from klueflow.scoring.tally import Tally
 from klueflow.statistics.analysis import Analysis
-from klueflow.statistics.tally import Tally, means
+from klueflow.tasks.nli.metrics import tally
 
 
 class NliAnalysis(Analysis):
     text_columns = ("premise", "hypothesis")
 
     def tally(self, rows: list[Record], lines: list[Record]) -> Tally:
-        return means(accuracy=(100 * right for right in map(self.credit, rows, lines)))
+        return tally(rows, lines)
 
 
 ANALYSIS = NliAnalysis

@@ -1,5 +1,5 @@
-from klueflow.files import Record
-from klueflow.validation.contract import STRINGS, Column, DataContract, MaybeBlank, Text
+from klueflow.base.files import Record
+from klueflow.data.validation.contract import STRINGS, Column, DataContract, MaybeBlank, Text
 
 VOTERS = ("author", "label2", "label3", "label4", "label5")
 

@@ -1,6 +1,11 @@
-from klueflow.files import Record
-from klueflow.scoring.measures import accuracy
+from klueflow.base.files import Record
 from klueflow.scoring.scorer import Score, Scorer, label_fault
+from klueflow.scoring.tally import Tally, means
+
+
+def tally(rows: list[Record], lines: list[Record]) -> Tally:
+    pairs = zip(rows, lines, strict=True)
+    return means(accuracy=(100 * (row["label"] == line["prediction"]) for row, line in pairs))
 
 
 class NliScorer(Scorer):
@@ -8,8 +13,7 @@ class NliScorer(Scorer):
         return label_fault(line["prediction"], self.labels)
 
     def score(self, rows: list[Record], lines: list[Record]) -> Score:
-        gold, predicted = [row["label"] for row in rows], [line["prediction"] for line in lines]
-        return Score({"accuracy": accuracy(gold, predicted)}, len(rows))
+        return Score(tally(rows, lines).values(), len(rows))
 
 
 SCORER = NliScorer

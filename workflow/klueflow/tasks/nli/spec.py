@@ -1,6 +1,6 @@
 """Natural language inference."""
 
-from klueflow.tasks.spec import POOLING, OfficialFile, TaskSpec
+from klueflow.base.task_spec import POOLING, OfficialFile, TaskSpec
 
 LABELS = ("entailment", "neutral", "contradiction")
 

@@ -1,9 +1,9 @@
 """Each entity is wrapped in a marker and its type, written in tokens that the model knows."""
 
-from klueflow.files import Record
+from klueflow.base.files import Record
+from klueflow.systems.encoder.tokenization.aligner import LabelAligner
+from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer, Span, encoder_input
 from klueflow.tasks.re.spec import ENTITY_TYPES
-from klueflow.tokenization.aligner import LabelAligner
-from klueflow.tokenization.offsets import OffsetTokenizer, Span, encoder_input
 
 MARKERS = {"subject": "@", "object": "#"}
 TYPE_WORDS = {

@@ -1,68 +1,16 @@
 from typing import Any
 
-import numpy as np
-from scipy.sparse import csr_array, vstack
-
-from klueflow.files import Record
+from klueflow.base.files import Record
+from klueflow.scoring.tally import Tally
 from klueflow.statistics.analysis import Analysis
-from klueflow.statistics.tally import Tally, columns, combined, mean_of_defined, silence
-from klueflow.tasks.re.metrics import NO_RELATION
-
-
-class PrecisionRecall:
-    """AUPRC under any weights. The rows are ranked once for each class."""
-
-    def __init__(self, gold: np.ndarray, confidences: np.ndarray) -> None:
-        """`gold` is row by class. Only a threshold that takes in a gold row adds area."""
-        blocks, self.sizes = [], []
-        for is_gold, confidence in zip(gold.T, confidences.T, strict=True):
-            levels = np.unique(-confidence[is_gold])
-            place = np.searchsorted(levels, -confidence)
-            rows = np.flatnonzero(place < len(levels))
-            # Per level: the rows between it and the one before, those at it, and the gold at it.
-            at = levels[place[rows]] == -confidence[rows]
-            hits = np.flatnonzero(is_gold)
-            cells = np.r_[3 * place[rows] + at, 3 * place[hits] + 2], np.r_[rows, hits]
-            blocks.append(csr_array((np.ones(len(cells[0])), cells), (3 * len(levels), len(gold))))
-            self.sizes.append(3 * len(levels))
-        self.groups = vstack(blocks, format="csr")
-
-    def __call__(self, weights: np.ndarray) -> np.ndarray:
-        totals, areas = self.groups @ np.ascontiguousarray(weights.T), []
-        for block in np.split(totals, np.cumsum(self.sizes)[:-1]):
-            between, at, hits = block[0::3], block[1::3], block[2::3]
-            taken, right = np.cumsum(between + at, 0), np.cumsum(hits, 0)
-            # The curve starts at a precision of 1.
-            before = np.where(taken > at, (right - hits) / (taken - at), 1)
-            areas.append((hits * (before + right / np.maximum(taken, 1))).sum(0) / hits.sum(0))
-        return 50 * mean_of_defined(np.array(areas).T)
-
-
-def as_ranks(lines: list[Record]) -> list[Record]:
-    """Each probability becomes the number of rows that are less sure of that class."""
-    labels = list(lines[0]["probabilities"])
-    by_class = np.array([[line["probabilities"][name] for line in lines] for name in labels], float)
-    ranks = np.array([np.searchsorted(np.sort(own), own) for own in by_class]).T.tolist()
-    return [
-        line | {"probabilities": dict(zip(labels, own, strict=True))}
-        for line, own in zip(lines, ranks, strict=True)
-    ]
+from klueflow.tasks.re.metrics import tally
 
 
 class ReAnalysis(Analysis):
     text_columns = ("sentence",)
 
     def tally(self, rows: list[Record], lines: list[Record]) -> Tally:
-        labels = self.scorer.labels
-        gold = np.array([row["label"] for row in rows])
-        predicted = np.array([line["prediction"] for line in lines])
-        related, answered = gold != NO_RELATION, predicted != NO_RELATION
-        counts = columns(hits=related & (gold == predicted), items=1 * related + answered)
-        micro = Tally(counts, lambda t: {"micro_f1": np.nan_to_num(200 * t["hits"] / t["items"])})
-        both = combined(micro, silence(100 * ~answered, answered & ~related))
-        confidences = np.array([[line["probabilities"][name] for name in labels] for line in lines])
-        auprc = PrecisionRecall(gold[:, None] == np.array(labels), confidences.astype(float))
-        return Tally(both.counts, both.finish, {"auprc": auprc}, {"auprc": as_ranks})
+        return tally(rows, lines, self.scorer.labels)
 
     def marks(self, row: Record) -> list[list[Any]]:
         entities = {role: row[f"{role}_entity"] for role in ("subject", "object")}

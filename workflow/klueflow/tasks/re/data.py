@@ -4,10 +4,17 @@ import pyarrow as pa
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from klueflow.files import Record
+from klueflow.base.files import Record
+from klueflow.data.validation.contract import (
+    STRING,
+    Column,
+    DataContract,
+    MaybeBlank,
+    RowRule,
+    Text,
+)
+from klueflow.data.validation.spacing import SpacingErrors
 from klueflow.tasks.re.spec import ENTITY_TYPES
-from klueflow.validation.contract import STRING, Column, DataContract, MaybeBlank, RowRule, Text
-from klueflow.validation.spacing import SpacingErrors
 
 ENTITY_COLUMNS = ("subject_entity", "object_entity")
 

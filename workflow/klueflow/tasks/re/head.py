@@ -1,8 +1,8 @@
 import torch
 from torch import Tensor, nn
 
-from klueflow.files import Record
-from klueflow.training.head import Encoded, LabelHead, masked_mean
+from klueflow.base.files import Record
+from klueflow.systems.encoder.training.head import Encoded, LabelHead, masked_mean
 
 
 class ReHead(LabelHead):

@@ -1,21 +1,72 @@
-from statistics import fmean
+from collections.abc import Sequence
 
 import numpy as np
+from scipy.sparse import csr_array, vstack
 
-from klueflow.files import Record
-from klueflow.scoring.measures import f1, silence
+from klueflow.base.files import Record
 from klueflow.scoring.scorer import Score, Scorer, is_number, label_fault
+from klueflow.scoring.tally import (
+    Tally,
+    columns,
+    combined,
+    mean_of_defined,
+    silence,
+)
 
 NO_RELATION = "no_relation"
+ORDER = ("micro_f1", "auprc", "abstention_rate", "invented_answers")
 
 
-def area_under_precision_recall(is_gold: np.ndarray, confidence: np.ndarray) -> float:
-    """By trapezoids, from precision 1 at recall 0. This is not average precision."""
-    order = np.argsort(-confidence, kind="stable")
-    last_of_ties = np.flatnonzero(np.diff(confidence[order], append=-np.inf))
-    right = np.cumsum(is_gold[order])[last_of_ties]
-    precision, recall = right / (last_of_ties + 1), right / right[-1]
-    return 100 * float(np.trapezoid(np.r_[1, precision], np.r_[0, recall]))
+class PrecisionRecall:
+    """AUPRC under any weights: by trapezoids, and so not average precision."""
+
+    def __init__(self, gold: np.ndarray, confidences: np.ndarray) -> None:
+        """`gold` is row by class. Only a threshold that takes in a gold row adds area."""
+        blocks, self.sizes = [], []
+        for is_gold, confidence in zip(gold.T, confidences.T, strict=True):
+            levels = np.unique(-confidence[is_gold])
+            place = np.searchsorted(levels, -confidence)
+            rows = np.flatnonzero(place < len(levels))
+            # Per level: the rows between it and the one before, those at it, and the gold at it.
+            at = levels[place[rows]] == -confidence[rows]
+            hits = np.flatnonzero(is_gold)
+            cells = np.r_[3 * place[rows] + at, 3 * place[hits] + 2], np.r_[rows, hits]
+            blocks.append(csr_array((np.ones(len(cells[0])), cells), (3 * len(levels), len(gold))))
+            self.sizes.append(3 * len(levels))
+        self.groups = vstack(blocks, format="csr")
+
+    def __call__(self, weights: np.ndarray) -> np.ndarray:
+        totals, areas = self.groups @ np.ascontiguousarray(weights.T), []
+        for block in np.split(totals, np.cumsum(self.sizes)[:-1]):
+            between, at, hits = block[0::3], block[1::3], block[2::3]
+            taken, right = np.cumsum(between + at, 0), np.cumsum(hits, 0)
+            # The curve starts at a precision of 1.
+            before = np.where(taken > at, (right - hits) / (taken - at), 1)
+            areas.append((hits * (before + right / np.maximum(taken, 1))).sum(0) / hits.sum(0))
+        return 50 * mean_of_defined(np.array(areas).T)
+
+
+def as_ranks(lines: list[Record]) -> list[Record]:
+    """Each probability becomes the number of rows that are less sure of that class."""
+    labels = list(lines[0]["probabilities"])
+    by_class = np.array([[line["probabilities"][name] for line in lines] for name in labels], float)
+    ranks = np.array([np.searchsorted(np.sort(own), own) for own in by_class]).T.tolist()
+    return [
+        line | {"probabilities": dict(zip(labels, own, strict=True))}
+        for line, own in zip(lines, ranks, strict=True)
+    ]
+
+
+def tally(rows: list[Record], lines: list[Record], labels: Sequence[str]) -> Tally:
+    gold = np.array([row["label"] for row in rows])
+    predicted = np.array([line["prediction"] for line in lines])
+    related, answered = gold != NO_RELATION, predicted != NO_RELATION
+    counts = columns(hits=related & (gold == predicted), items=1 * related + answered)
+    micro = Tally(counts, lambda t: {"micro_f1": np.nan_to_num(200 * t["hits"] / t["items"])})
+    both = combined(micro, silence(100 * ~answered, answered & ~related))
+    confidences = np.array([[line["probabilities"][name] for name in labels] for line in lines])
+    auprc = PrecisionRecall(gold[:, None] == np.array(labels), confidences.astype(float))
+    return Tally(both.counts, both.finish, {"auprc": auprc}, {"auprc": as_ranks})
 
 
 class ReScorer(Scorer):
@@ -40,27 +91,13 @@ class ReScorer(Scorer):
         )
 
     def score(self, rows: list[Record], lines: list[Record]) -> Score:
-        gold = np.array([row["label"] for row in rows])
-        predicted = np.array([line["prediction"] for line in lines])
-        related = gold != NO_RELATION
-        counts = (related & (gold == predicted), related, predicted != NO_RELATION)
-        absent = [label for label in self.labels if label not in gold]
-        auprc = fmean(
-            area_under_precision_recall(
-                gold == label,
-                np.array([line["probabilities"][label] for line in lines], dtype=float),
-            )
-            for label in self.labels
-            if label not in absent
-        )
-        notes = (
-            [f"auprc leaves out classes with no gold row: {', '.join(absent)}"] if absent else []
-        )
+        in_gold, notes = {row["label"] for row in rows}, []
+        if absent := [label for label in self.labels if label not in in_gold]:
+            notes.append(f"auprc leaves out classes with no gold row: {', '.join(absent)}")
         if NO_RELATION not in self.labels:
             notes.append(f"no label is spelled {NO_RELATION}, so every class counts as a relation")
-        micro_f1 = f1(*(int(count.sum()) for count in counts))
-        silent = silence((predicted == NO_RELATION).tolist(), (~related).tolist())
-        return Score({"micro_f1": micro_f1, "auprc": auprc, **silent}, len(rows), notes)
+        found = tally(rows, lines, self.labels).values()
+        return Score({name: found[name] for name in ORDER}, len(rows), notes)
 
 
 SCORER = ReScorer

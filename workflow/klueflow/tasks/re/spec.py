@@ -1,6 +1,6 @@
 """The relation between two entities in a sentence."""
 
-from klueflow.tasks.spec import OfficialFile, TaskSpec
+from klueflow.base.task_spec import OfficialFile, TaskSpec
 
 LABELS = (
     "no_relation", "org:dissolved", "org:founded", "org:place_of_headquarters",

@@ -1,7 +1,7 @@
-from klueflow.files import Record
-from klueflow.tokenization.aligner import Aligner
-from klueflow.tokenization.offsets import OffsetTokenizer
-from klueflow.tokenization.windows import cut_to_fit
+from klueflow.base.files import Record
+from klueflow.systems.encoder.tokenization.aligner import Aligner
+from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer
+from klueflow.systems.encoder.tokenization.windows import cut_to_fit
 
 
 class StsAligner(Aligner):

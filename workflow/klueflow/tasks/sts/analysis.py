@@ -1,9 +1,7 @@
-import numpy as np
-
-from klueflow.files import Record
+from klueflow.base.files import Record
+from klueflow.scoring.tally import Tally
 from klueflow.statistics.analysis import Analysis, Facet
-from klueflow.statistics.tally import Arrays, Tally, class_counts, f1_of_classes
-from klueflow.tasks.sts.metrics import PARAPHRASE_FROM, rescaled
+from klueflow.tasks.sts.metrics import tally
 
 
 def band(similarity: float) -> str:
@@ -11,35 +9,11 @@ def band(similarity: float) -> str:
     return f"{low} to {low + 1}"
 
 
-def finish(totals: Arrays) -> Arrays:
-    n, x, y, xx, yy, xy = totals["moments"].T
-    spreads = np.array([n * xx - x * x, n * yy - y * y])
-    # Equal values leave a spread of rounding errors.
-    spreads[spreads < 1e-12 * n * np.array([xx, yy])] = np.nan
-    return {
-        "pearsonr": 100 * (n * xy - x * y) / np.sqrt(spreads.prod(0)),
-        "f1": np.nan_to_num(f1_of_classes(totals["paraphrases"])[:, 0]),
-    }
-
-
-def standardised(lines: list[Record]) -> list[Record]:
-    values = np.array(rescaled([line["prediction"] for line in lines]))
-    return [{"prediction": value} for value in (values - values.mean()) / values.std()]
-
-
 class StsAnalysis(Analysis):
     text_columns = ("sentence1", "sentence2")
 
     def tally(self, rows: list[Record], lines: list[Record]) -> Tally:
-        sides = np.array(
-            [[r["label"] for r in rows], [line["prediction"] for line in lines]], float
-        )
-        # One huge value would pull a mean so far off that resamples without it lose their digits.
-        x, y = (side - np.median(side) for side in np.array([*map(rescaled, sides.tolist())]))
-        pairs = ([tuple(pair)] for pair in (sides.T >= PARAPHRASE_FROM).tolist())
-        moments = np.array([np.ones_like(x), x, y, x * x, y * y, x * y]).T
-        counts = {"moments": moments, "paraphrases": class_counts(pairs, [True])}
-        return Tally(counts, finish, rescaled={"pearsonr": standardised})
+        return tally(rows, lines)
 
     def facets(self, row: Record) -> list[Facet]:
         return [("label", band(row["label"]))]

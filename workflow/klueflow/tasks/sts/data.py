@@ -3,9 +3,9 @@ from typing import Annotated
 import pyarrow as pa
 from pydantic import Field
 
-from klueflow.files import Record
-from klueflow.spreadsheets import number_in
-from klueflow.validation.contract import Column, DataContract, MaybeBlank, Text
+from klueflow.base.files import Record
+from klueflow.data.spreadsheets import number_in
+from klueflow.data.validation.contract import Column, DataContract, MaybeBlank, Text
 
 BANDS = ("0 to 1", "1 to 2", "2 to 3", "3 to 4", "4 to 5")
 Similarity = Annotated[float, Field(ge=0, le=5)]

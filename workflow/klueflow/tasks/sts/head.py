@@ -1,7 +1,7 @@
 from torch import Tensor, nn
 
-from klueflow.files import Record
-from klueflow.training.head import Encoded, Head, Pooler, to_numpy
+from klueflow.base.files import Record
+from klueflow.systems.encoder.training.head import Encoded, Head, Pooler, to_numpy
 
 MIDDLE_OF_SCALE = 2.5
 

@@ -1,12 +1,13 @@
 import math
 import reprlib
 from collections.abc import Sequence
-from statistics import correlation
 
-from klueflow.errors import name_some
-from klueflow.files import Record
-from klueflow.scoring.measures import f1_by_class
+import numpy as np
+
+from klueflow.base.errors import name_some
+from klueflow.base.files import Record
 from klueflow.scoring.scorer import Score, Scorer, is_number
+from klueflow.scoring.tally import Arrays, Tally, class_counts, f1_of_classes
 
 PARAPHRASE_FROM = 3
 # Beside a larger prediction, a float cannot hold the squares of the ordinary ones.
@@ -29,6 +30,32 @@ def rescaled(values: Sequence[float]) -> list[float]:
     return [math.ldexp(value, -exponent) for value in values]
 
 
+def finish(totals: Arrays) -> Arrays:
+    n, x, y, xx, yy, xy = totals["moments"].T
+    spreads = np.array([n * xx - x * x, n * yy - y * y])
+    # Equal values leave a spread of rounding errors.
+    spreads[spreads < 1e-12 * n * np.array([xx, yy])] = np.nan
+    return {
+        "pearsonr": 100 * (n * xy - x * y) / np.sqrt(spreads.prod(0)),
+        "f1": np.nan_to_num(f1_of_classes(totals["paraphrases"])[:, 0]),
+    }
+
+
+def standardised(lines: list[Record]) -> list[Record]:
+    values = np.array(rescaled([line["prediction"] for line in lines]))
+    return [{"prediction": value} for value in (values - values.mean()) / values.std()]
+
+
+def tally(rows: list[Record], lines: list[Record]) -> Tally:
+    sides = np.array([[r["label"] for r in rows], [line["prediction"] for line in lines]], float)
+    # One huge value would pull a mean so far off that resamples without it lose their digits.
+    x, y = (side - np.median(side) for side in np.array([*map(rescaled, sides.tolist())]))
+    pairs = ([tuple(pair)] for pair in (sides.T >= PARAPHRASE_FROM).tolist())
+    moments = np.array([np.ones_like(x), x, y, x * x, y * y, x * y]).T
+    counts = {"moments": moments, "paraphrases": class_counts(pairs, [True])}
+    return Tally(counts, finish, rescaled={"pearsonr": standardised})
+
+
 class StsScorer(Scorer):
     def fault(self, row: Record, line: Record) -> str | None:
         if not is_number(value := line["prediction"]):
@@ -38,19 +65,11 @@ class StsScorer(Scorer):
         )
 
     def score(self, rows: list[Record], lines: list[Record]) -> Score:
-        gold, predicted = [row["label"] for row in rows], [line["prediction"] for line in lines]
-        paraphrases = [[value >= PARAPHRASE_FROM for value in side] for side in (gold, predicted)]
-        x, y = rescaled(gold), rescaled(predicted)
-        varies = any(x) and any(y)
-        metrics = {
-            "pearsonr": 100 * correlation(x, y) if varies else None,
-            "f1": f1_by_class(*paraphrases).get(True, 0.0),
-        }
-        notes = (
-            [] if varies else ["pearsonr is undefined: the gold or predicted values are all equal"]
-        )
-        low, high = PLAUSIBLE
-        if far := [r["id"] for r, v in zip(rows, predicted, strict=True) if not low <= v <= high]:
+        metrics, notes = tally(rows, lines).values(), []
+        if metrics["pearsonr"] is None:
+            notes.append("pearsonr is undefined: the gold or predicted values are all equal")
+        (low, high), pairs = PLAUSIBLE, zip(rows, lines, strict=True)
+        if far := [row["id"] for row, line in pairs if not low <= line["prediction"] <= high]:
             notes.append(f"predictions lie far outside 0 to 5: {name_some(far, 5)}")
         return Score(metrics, len(rows), notes)
 

@@ -1,6 +1,6 @@
 """Semantic similarity of two sentences, from 0 to 5."""
 
-from klueflow.tasks.spec import POOLING, OfficialFile, TaskSpec
+from klueflow.base.task_spec import POOLING, OfficialFile, TaskSpec
 
 SPEC = TaskSpec(
     splits={

@@ -8,10 +8,10 @@ import re
 from collections import defaultdict
 from enum import IntEnum
 
-from klueflow.files import Record
+from klueflow.base.files import Record
+from klueflow.systems.encoder.tokenization.aligner import Aligner
+from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer, encoder_input
 from klueflow.tasks.wos.spec import SLOTS, parse_state
-from klueflow.tokenization.aligner import Aligner
-from klueflow.tokenization.offsets import OffsetTokenizer, encoder_input
 
 CLOCK_TIME = re.compile(r"([01][0-9]|2[0-4]):([0-5][0-9])")
 PLACE_SLOTS = ("이름", "출발지", "도착지")

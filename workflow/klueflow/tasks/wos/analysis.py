@@ -1,8 +1,8 @@
 from collections.abc import Iterator
 
-from klueflow.files import Record
+from klueflow.base.files import Record
+from klueflow.scoring.tally import Tally, per_row
 from klueflow.statistics.analysis import Analysis, Facet
-from klueflow.statistics.tally import Tally, per_row
 from klueflow.tasks.wos.spec import parse_state
 
 TURN_BANDS = ((2, "turns 1 to 2"), (5, "turns 3 to 5"), (8, "turns 6 to 8"))

@@ -1,12 +1,12 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from klueflow.errors import InputError
-from klueflow.files import Record
+from klueflow.base.errors import InputError
+from klueflow.base.files import Record
+from klueflow.base.user_files import read_user_json
+from klueflow.data.validation.contract import STRINGS, Column, DataContract, MaybeBlank, Text
+from klueflow.data.validation.official_formats import json_records
 from klueflow.tasks.wos.spec import SLOTS, parse_state
-from klueflow.user_files import read_user_json
-from klueflow.validation.contract import STRINGS, Column, DataContract, MaybeBlank, Text
-from klueflow.validation.official_formats import json_records
 
 Ontology = dict[str, list[str]]
 ONTOLOGY = "klueflow.ontology"

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, gelu
 
-from klueflow.files import Record
-from klueflow.training.head import NEVER, Encoded, Head, masked_mean
+from klueflow.base.files import Record
+from klueflow.systems.encoder.training.head import NEVER, Encoded, Head, masked_mean
 
 HIDDEN = 256
 HOURS, MINUTES = 25, 60

@@ -1,7 +1,7 @@
 from statistics import fmean
 
-from klueflow.files import Record
-from klueflow.hangul import compose_hangul
+from klueflow.base.files import Record
+from klueflow.base.hangul import compose_hangul
 from klueflow.scoring.measures import accuracy, f1
 from klueflow.scoring.scorer import Score, Scorer
 from klueflow.tasks.wos.spec import SLOTS

@@ -1,6 +1,6 @@
 """Dialogue state tracking (Wizard of Seoul). A row is one user turn."""
 
-from klueflow.tasks.spec import OfficialFile, TaskSpec
+from klueflow.base.task_spec import OfficialFile, TaskSpec
 
 SLOTS = (
     "관광-경치 좋은", "관광-교육적", "관광-도보 가능", "관광-문화 예술", "관광-역사적",

@@ -1,5 +1,5 @@
-from klueflow.files import Record
-from klueflow.validation.contract import STRINGS, Column, DataContract, Text
+from klueflow.base.files import Record
+from klueflow.data.validation.contract import STRINGS, Column, DataContract, Text
 
 
 def first_choices(annotations: object) -> list[str] | None:

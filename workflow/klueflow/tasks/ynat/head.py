@@ -1,3 +1,3 @@
-from klueflow.training.head import LabelHead
+from klueflow.systems.encoder.training.head import LabelHead
 
 HEAD = LabelHead

@@ -1,6 +1,6 @@
 """Topic classification of news headlines."""
 
-from klueflow.tasks.spec import POOLING, OfficialFile, TaskSpec
+from klueflow.base.task_spec import POOLING, OfficialFile, TaskSpec
 
 LABELS = ("IT과학", "경제", "사회", "생활문화", "세계", "스포츠", "정치")
 

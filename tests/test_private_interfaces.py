@@ -1,0 +1,39 @@
+"""The two private parts of other libraries that have no public way round them."""
+
+import os
+from contextlib import chdir
+
+import pytest
+import torch
+from dvc.repo import Repo
+
+from klueflow.record.dvc.disk import md5_on_disk
+from klueflow.record.dvc.pipeline import open_repo
+from klueflow.systems.encoder.training.onednn import product
+from klueflow.workspace import init_workspace
+
+
+def test_dvc_still_trusts_timestamps_and_the_trigger_still_stops_that(tmp_path):
+    """If the edit outside data/local is seen, record/dvc/hash_memo.py can go."""
+    init_workspace(folder := tmp_path / "w")
+    seen = {}
+    with chdir(folder):
+        open_repo()
+        for name in ("data/local/a.txt", "data/a.txt"):
+            (path := folder / name).write_text("one")
+            # As `dvc repro` opens it, with none of klueflow's code.
+            first, status = md5_on_disk(Repo("."), name, remembered=True), path.stat()
+            path.write_text("two")
+            os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+            seen[name] = md5_on_disk(Repo("."), name, remembered=True) != first
+    assert seen == {"data/local/a.txt": True, "data/a.txt": False}
+
+
+@pytest.mark.skipif(not torch.backends.mkldnn.is_available(), reason="this torch has no oneDNN")
+def test_the_onednn_operator_still_has_its_arguments_and_multiplies():
+    schema = torch.ops.mkldnn._linear_pointwise.default._schema
+    assert [argument.name for argument in schema.arguments] == [
+        *("X", "W", "B", "attr", "scalars", "algorithm")
+    ]
+    rows, weight, bias = torch.randn(5, 7), torch.randn(3, 7), torch.randn(3)
+    torch.testing.assert_close(product(rows, weight, bias), rows @ weight.T + bias)

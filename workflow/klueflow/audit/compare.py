@@ -1,0 +1,103 @@
+"""Whether two systems differ by more than chance. Every difference is B minus A."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from klueflow.base.errors import InputError, KlueflowError
+from klueflow.base.files import Record
+from klueflow.data.validation.reading import PLAIN, ReadOptions
+from klueflow.statistics.bootstrap import paired_test
+from klueflow.statistics.randomisation import lowest_p
+from klueflow.statistics.systems import MIN_UNITS, System, estimate
+from klueflow.statistics.verdicts import ALPHA, judged
+
+ONE_SEED = "One seed on a side: its seed variance is unmeasured, and not in the interval."
+PAIRED_SEEDS = "Both sides are one model with the same seeds, so each seed is compared with itself."
+
+
+def _cautions(table: list[Record]) -> Iterator[str]:
+    """Why a difference that looks clear is called indistinguishable."""
+    for test in (test for test in table if test["difference"] and test["p_value"] is not None):
+        if (count := test["differing_units"]) and lowest_p(count) >= ALPHA:
+            yield (
+                f"{test['metric']}: the sides differ on only {count} of the independent examples, "
+                f"so p cannot be under {lowest_p(count):g}."
+            )
+        elif test["p_value"] < ALPHA <= test["p_holm"]:
+            yield (
+                f"{test['metric']}: the interval leaves out 0, "
+                "but it is not corrected for the other metrics, as the verdict is."
+            )
+
+
+def _reply(task: str, tests: dict[str, Record], n: int, notes: list[str]) -> Record:
+    table = judged([{"metric": name, "task": task} | test for name, test in tests.items()])
+    notes = [*notes, *_cautions(table)]
+    return {"metrics": {test.pop("metric"): test for test in table}, "n": n, "notes": notes}
+
+
+def compare_files(
+    task: str,
+    gold: Path,
+    a: Path,
+    b: Path,
+    options: ReadOptions = PLAIN,
+    predictions_encoding: str | None = None,
+) -> Record:
+    from klueflow.scoring.predictions import checked_lines
+    from klueflow.scoring.score_files import read_any_predictions, read_gold
+    from klueflow.scoring.scorer import load_scorer
+
+    if task == "facts":
+        raise InputError("files of triples are compared by: klueflow facts rank --gold FILE A B")
+    rows, labels = read_gold(task, gold, options)
+    systems = []
+    for path in (a, b):
+        lines = read_any_predictions(task, path, predictions_encoding or options.encoding)
+        by_id = checked_lines(load_scorer(task, labels), rows, lines, str(path))
+        systems.append(System(task, rows, [by_id], list(labels)))
+    if len(set(systems[0].units)) < MIN_UNITS:
+        raise InputError(f"{gold}: an interval needs at least {MIN_UNITS} independent examples")
+    of_a, of_b = estimate(systems)
+    tests = {name: paired_test(of_a[name], of_b[name]) for name in of_a}
+    return _reply(task, tests, len(rows), [ONE_SEED])
+
+
+def compare_runs(
+    task: str, a: str, b: str, eval_set: str = "dev", common_rows: bool = False
+) -> Record:
+    """A side is `MODEL` in the workspace, or `MODEL@REV`."""
+    from klueflow.audit.paired import Paired
+    from klueflow.freshness.judgement import Freshness
+    from klueflow.lineage.contents import Contents
+    from klueflow.record.dvc.objects import ObjectStore
+    from klueflow.record.revisions import WORKSPACE, resolve
+    from klueflow.record.runs import Run
+
+    sides, notes, store = [], [], ObjectStore()
+    for name in (a, b):
+        if Path(name).is_file():
+            raise InputError(f"{name} is a file. To compare prediction files, add --gold FILE.")
+        model, _, revision = name.partition("@")
+        snapshot, pair = resolve(revision or WORKSPACE), Run(task, model)
+        snapshot.require_pair(pair)
+        evaluation = snapshot.evaluations[pair]
+        eval_set = evaluation.default_set if eval_set == "dev" else eval_set
+        if not any(cell.eval_set == eval_set for cell in snapshot.scores(pair)):
+            raise InputError(f"{name} has no {task} score on {eval_set}")
+        sides.append((Contents(snapshot, store), pair))
+        notes += [f"{name}: {mark}" for mark in Freshness(snapshot).marks(pair)]
+        notes += [ONE_SEED] if len(evaluation.seeds) == 1 else []
+    paired = Paired(sides[0], sides[1], eval_set)
+    notes += [PAIRED_SEEDS] if paired.paired_seeds else []
+    if not paired.whole:
+        sizes = " and ".join(str(len(system.rows)) for system in paired.originals)
+        difference = f"The gold data differs: of {sizes} rows, {len(paired.ids)} are the same."
+        if not common_rows:
+            raise InputError(f"{difference} To compare on those, add --common-rows.")
+        notes.append(f"{difference} Only those are compared.")
+    if not (tests := paired.metrics()):
+        raise KlueflowError(
+            "the recorded scores come from other metric code than the installed one"
+        )
+    return _reply(task, tests, len(paired.ids), list(dict.fromkeys(notes)))

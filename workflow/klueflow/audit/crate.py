@@ -1,0 +1,106 @@
+"""A chain as an RO-Crate: its small files, and one action for each stage, with hashed artifacts."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+from rocrate.model import ContextEntity
+from rocrate.rocrate import ROCrate
+
+from klueflow.audit.trace import chain_of
+from klueflow.base.errors import InputError
+from klueflow.base.files import Record, json_text
+from klueflow.record.paths import IN_GIT
+from klueflow.record.revisions import WORKSPACE, resolve
+from klueflow.record.runs import Run
+from klueflow.record.snapshot import CODE_ROOT, Snapshot
+
+
+def export_crate(task: str, model: str, target: Path, revision: str = WORKSPACE) -> Record:
+    """Writes a folder, or a .zip. Data, weights and predictions are named by hash, not copied."""
+    if target.exists():
+        raise InputError(f"{target} exists. Choose a new name.")
+    snapshot, pair = resolve(revision), Run(task, model)
+    chain = chain_of(snapshot, pair)
+    builder = _Builder(snapshot)
+    crate = builder.crate
+    crate.name = f"klueflow: {task} with {model}"
+    crate.description = " ".join([f"The chain behind {pair} at {snapshot.name}.", *chain["marks"]])
+    crate.license = "Each data source has its own licence, which its entity gives."
+    crate.add_file(io.BytesIO(json_text(chain).encode()), "trace.json")
+    for path in ("dvc.lock", "dvc.yaml", "params.yaml"):
+        builder.entities(path, None)
+    crate.root_dataset["isBasedOn"] = builder.sources(chain)
+    crate.root_dataset["mentions"] = [
+        builder.action(stage) for stage in snapshot.stages(pair) if stage in snapshot.lock
+    ]
+    (crate.write_zip if target.suffix == ".zip" else crate.write)(target)
+    return chain
+
+
+class _Builder:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot, self.crate = snapshot, ROCrate()
+
+    def _context(self, identifier: str, properties: Record) -> Any:
+        known = {key: value for key, value in properties.items() if value is not None}
+        return self.crate.get(identifier) or self.crate.add(
+            ContextEntity(self.crate, identifier, known)
+        )
+
+    def entities(self, path: str, md5: str | None) -> list[Any]:
+        """Files of the crate for what git holds, and otherwise one entity with the hash."""
+        tree = self.snapshot.tree
+        if md5 and not (
+            path.startswith((CODE_ROOT, *IN_GIT)) and self.snapshot.md5_of(path) == md5
+        ):
+            return [
+                self._context(
+                    f"#{path}", {"@type": "CreativeWork", "name": path, "identifier": f"md5:{md5}"}
+                )
+            ]
+        found = []
+        for name in [f"{path}/{inner}" for inner in tree.files(path)] or [path]:
+            if (content := tree.read(name)) is not None:
+                properties = {"name": name, "identifier": f"md5:{self.snapshot.md5_of(name)}"}
+                found.append(
+                    self.crate.get(name)
+                    or self.crate.add_file(io.BytesIO(content), name, properties=properties)
+                )
+        return found
+
+    def action(self, stage: str) -> Any:
+        entry, inputs = self.snapshot.lock[stage], self.snapshot.inputs(stage)
+
+        def listed(hashes: dict[str, str], code: bool = False) -> list[Any]:
+            own = (path for path in hashes if path.startswith(CODE_ROOT) == code)
+            return [entity for path in own for entity in self.entities(path, hashes[path])]
+
+        family = stage.partition("@")[0]
+        program = self._context(f"#{family}", {"@type": "SoftwareSourceCode", "name": family})
+        program["hasPart"] = listed(inputs, code=True)
+        action = self._context(
+            f"#{stage}", {"@type": "CreateAction", "name": stage, "description": entry["cmd"]}
+        )
+        action["instrument"], action["object"] = program, listed(inputs)
+        action["result"] = listed({out["path"]: out["md5"] for out in entry["outs"]})
+        return action
+
+    def sources(self, chain: Record) -> list[Any]:
+        described = {
+            f"data-{name}": facts for name, facts in chain["data"].items() if "origin" in facts
+        }
+        described |= {kind: chain[kind] for kind in ("tokenizer", "checkpoint") if chain[kind]}
+        return [
+            self._context(
+                f"#source-{name.replace(' ', '-')}",
+                {
+                    "@type": "CreativeWork",
+                    "name": facts.get("origin", facts.get("source")),
+                    "version": facts.get("revision"),
+                    "license": facts.get("licence"),
+                    "identifier": f"sha256:{facts.get('sha256', facts.get('hash'))}",
+                },
+            )
+            for name, facts in described.items()
+        ]

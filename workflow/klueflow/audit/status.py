@@ -1,0 +1,57 @@
+"""What is stale and why, what failed, and what a run would train. It runs nothing."""
+
+from klueflow.base.files import Record
+from klueflow.engine.attempts import attempts
+from klueflow.engine.forecast import FINETUNE, Fate, forecast
+from klueflow.freshness.judgement import Freshness
+from klueflow.freshness.reasons import Kind
+from klueflow.record.dvc.pipeline import SETTINGS_STAGE, open_repo
+from klueflow.record.revisions import resolve
+
+
+def status() -> Record:
+    freshness, notes = Freshness(resolve()), attempts()
+    unsettled = {*freshness.stale, *freshness.to_run}
+    outputs = (
+        path
+        for name in freshness.declared.stages
+        if name not in freshness.declared.idle
+        for path in freshness.absent(name)
+    )
+    return {
+        "fresh": not freshness.stale,
+        "stale": [_stale(freshness, name) for name in freshness.stale],
+        "failed": [
+            {key: note[key] for key in ("stage", "error", "log")}
+            for note in notes
+            if "error" in note and note["stage"] in unsettled
+        ],
+        "running": [
+            {key: note[key] for key in ("stage", "log")} for note in notes if "error" not in note
+        ],
+        "absent": [
+            *freshness.files.absent,
+            *(p for p in outputs if p in freshness.snapshot.outputs),
+        ],
+        "cost": _cost(freshness),
+    }
+
+
+def _stale(freshness: Freshness, name: str) -> Record:
+    """One that `follows` has no cause of its own, other than the stale stages before it."""
+    reasons = freshness.stale[name]
+    is_behind = bool(freshness.declared.upstream.get(name, set()) & freshness.stale.keys())
+    effects = (Kind.RESULT, Kind.FOLLOWS, Kind.NOT_RUN, Kind.MISSING) if is_behind else ()
+    causes = [reason for reason in reasons if reason.kind not in effects]
+    text = "; ".join(dict.fromkeys(map(str, causes or reasons)))
+    return {"stage": name, "cause": text, "follows": not causes}
+
+
+def _cost(freshness: Freshness) -> Record | None:
+    """None if a run would stop at once, or if what it would do cannot be told."""
+    if any(reason.kind is Kind.BLOCKED for reason in freshness.stale.get(SETTINGS_STAGE, ())):
+        return None
+    steps = forecast(freshness, open_repo())
+    fates = {name: step.fate for name, step in steps.items() if name.startswith(FINETUNE)}
+    by_fate = {fate.value: sorted(n for n in fates if fates[n] is fate) for fate in Fate}
+    return {"finetunes": len(fates) - len(by_fate[Fate.RESTORED]), **by_fate}

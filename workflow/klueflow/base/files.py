@@ -1,0 +1,84 @@
+"""The text formats that stages store: JSON, JSON Lines and manifests."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from klueflow.base.errors import InputError
+
+FORMAT_VERSION = 1
+RESUME_FOLDER = Path(".klueflow/resume")
+
+Record = dict[str, Any]
+
+
+def resume_file(run: str) -> Path:
+    """`run` is what follows the @ in the name of its stage."""
+    return RESUME_FOLDER / f"{run}.safetensors"
+
+
+def json_text(value: Any) -> str:
+    """Canonical: equal values give equal bytes."""
+    return json.dumps(value, ensure_ascii=False, sort_keys=True, indent=1, allow_nan=False) + "\n"
+
+
+def write_text(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8", newline="\n")
+
+
+def check_format(path: Path, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(f"{path} has format {version}, from a newer klueflow. Upgrade to read it.")
+
+
+def document_text(content: Record) -> str:
+    return json_text({"format": FORMAT_VERSION, **content})
+
+
+def write_document(path: Path, content: Record) -> None:
+    write_text(path, document_text(content))
+
+
+def read_document(path: Path) -> Record:
+    content: Record = json.loads(path.read_bytes())
+    check_format(path, content.pop("format"))
+    return content
+
+
+def write_manifest(path: Path, entries: Iterable[Record]) -> None:
+    """A list at the top level, which keeps its fields out of the `dvc metrics show` table."""
+    write_text(path, json_text([{"format": FORMAT_VERSION, **entry} for entry in entries]))
+
+
+def read_manifest(path: Path) -> list[Record]:
+    entries: list[Record] = json.loads(path.read_bytes())
+    for entry in entries:
+        check_format(path, entry.pop("format"))
+    return entries
+
+
+def write_json_lines(path: Path, records: Iterable[Record]) -> None:
+    lines = (json.dumps(record, ensure_ascii=False, allow_nan=False) + "\n" for record in records)
+    write_text(path, "".join(lines))
+
+
+def read_stored_lines(path: Path) -> list[Record]:
+    """What a stage wrote itself, and so needs no checks."""
+    return list(map(json.loads, path.read_bytes().splitlines()))
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def value_sha256(value: Any) -> str:
+    return hashlib.sha256(json_text(value).encode()).hexdigest()
+
+
+def md5(content: bytes) -> str:
+    """DVC's hash."""
+    return hashlib.md5(content, usedforsecurity=False).hexdigest()

@@ -1,0 +1,71 @@
+"""The facts that describe a task."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from klueflow.base.plugins import task_part
+
+# The option of the tasks that judge an example by one vector.
+POOLING = {"pooling": (Literal["mean", "cls"], "mean")}
+
+
+@dataclass(frozen=True)
+class Release:
+    """A published data set: a folder on GitHub at one commit."""
+
+    name: str
+    licence: str
+    repository: str
+    commit: str
+    folder: str
+
+    @property
+    def url(self) -> str:
+        return f"https://raw.githubusercontent.com/{self.repository}/{self.commit}/{self.folder}"
+
+
+KLUE = Release(
+    "klue-v1.1",
+    "CC BY-SA 4.0",
+    "KLUE-benchmark/KLUE",
+    "3efd98708a40ff49251fddde35453f8fbb11f536",
+    "klue_benchmark",
+)
+
+
+@dataclass(frozen=True)
+class OfficialFile:
+    path: str
+    # Without a checksum, no copy of the file counts as official.
+    sha256: str | None
+    rows: int | None = None
+
+
+@dataclass(frozen=True)
+class TaskSpec:
+    splits: Mapping[str, OfficialFile]
+    main_metric: str
+    # The official recipe, which supplies the defaults in params.yaml.
+    recipe: Mapping[str, Any]
+    # Rows that share this column stay on one side of a held-out slice.
+    group_by: str
+    # max_train and max_eval keep rows that share this column together.
+    sample_by: str = "id"
+    # The label set, where users may bring their own, and the values that a set allows in a row.
+    labels: Sequence[str] = ()
+    label_values: Callable[[Iterable[str]], Sequence[str]] = tuple
+    # Settings of this task alone, as name: (type, default).
+    options: Mapping[str, tuple[Any, Any]] = field(default_factory=dict)
+    # The options that only decoding reads, so that changing them retrains nothing.
+    decoding_options: tuple[str, ...] = ()
+    # Files that validation uses where the source has them.
+    companions: tuple[OfficialFile, ...] = ()
+    release: Release = KLUE
+    # Another task whose files this one imports. Their hashes go into its settings.
+    builds_on: str | None = None
+
+
+def load_spec(task: str) -> TaskSpec:
+    spec: TaskSpec = task_part(task, "spec", "SPEC")
+    return spec

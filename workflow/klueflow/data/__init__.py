@@ -1,0 +1,1 @@
+"""Sources of data, and reading, validating and checking it."""

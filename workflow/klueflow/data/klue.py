@@ -1,0 +1,45 @@
+"""Where published data comes from."""
+
+import os
+from pathlib import Path
+
+from klueflow.base.errors import KlueflowError
+from klueflow.base.task_spec import KLUE, OfficialFile, Release
+
+HUB_REPOSITORY = "klue/klue"
+HUB_COMMIT = "349481ec73fff722f88e0453ca05c77a447d967c"
+HUB_SPLITS = {"train": "train", "dev": "validation"}
+
+RETRIES = 4
+TIMEOUT_SECONDS = 60
+
+
+def fetch_official(file: OfficialFile, base_url: str, release: Release = KLUE) -> Path:
+    """The file in the download cache. It gets there only whole and with the official checksum."""
+    import pooch
+    import requests
+
+    cache = pooch.create(
+        path=Path(os.environ.get("KLUEFLOW_CACHE") or pooch.os_cache("klueflow")) / release.commit,
+        base_url=base_url.rstrip("/") + "/",
+        registry={file.path: file.sha256 and f"sha256:{file.sha256}"},
+        retry_if_failed=RETRIES,
+    )
+    downloader = pooch.HTTPDownloader(progressbar=True, chunk_size=1 << 16, timeout=TIMEOUT_SECONDS)
+    try:
+        return Path(cache.fetch(file.path, downloader=downloader))
+    except (requests.RequestException, ValueError) as error:
+        raise KlueflowError(
+            f"could not download {cache.get_url(file.path)} in {RETRIES + 1} tries: {error}\n"
+            "Without access, get the files another way and run `klueflow import FOLDER`."
+        ) from None
+
+
+def fetch_from_hub(repository: str, revision: str, task: str, split: str, target: Path) -> None:
+    import datasets
+
+    try:
+        rows = datasets.load_dataset(repository, task, split=HUB_SPLITS[split], revision=revision)
+    except (OSError, ValueError) as error:
+        raise KlueflowError(f"could not load {task} from {repository}: {error}") from None
+    rows.to_parquet(target)

@@ -1,0 +1,67 @@
+"""Which evaluation rows overlap with train or with a corpus."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from klueflow.base.files import Record
+from klueflow.base.task_spec import load_spec
+from klueflow.data.quality.corpora import corpus_documents
+from klueflow.data.quality.overlap import Match, OverlapIndex
+from klueflow.data.validation.contract import load_contract
+
+
+@dataclass(frozen=True)
+class Overlap:
+    # The best match of each overlapping row, by id.
+    rows: dict[str, Match]
+    exact_texts: int
+
+    def counts(self, total: int) -> Record:
+        exact = sum(match.exact for match in self.rows.values())
+        return {
+            "exact_texts": self.exact_texts,
+            "exact_rows": exact,
+            "near_rows": len(self.rows) - exact,
+            "share": round(100 * len(self.rows) / total, 4),
+        }
+
+
+def passages_by_row(task: str, rows: list[Record]) -> Iterator[tuple[str, list[str]]]:
+    """Rows that are sampled together, as a dialogue's turns are, go by the last one's text."""
+    contract, unit = load_contract(task), load_spec(task).sample_by
+    last = {row[unit]: row for row in rows}
+    passages = {name: list(contract.passages(row)) for name, row in last.items()}
+    return ((row["id"], passages[row[unit]]) for row in rows)
+
+
+def find_overlap(
+    task: str,
+    train: list[Record] | None,
+    sets: Mapping[str, list[Record]],
+    corpora: Mapping[str, Record],
+) -> dict[str, dict[str, Overlap]]:
+    """By evaluation set, then by source: `train`, or a corpus's name."""
+    passages = {name: dict(passages_by_row(task, rows)) for name, rows in sets.items()}
+    index = OverlapIndex(t for rows in passages.values() for texts in rows.values() for t in texts)
+    first_row: dict[str, str] = {}
+    for name, texts in passages_by_row(task, train or []):
+        for text in texts:
+            first_row.setdefault(text, name)
+    texts_of_train = ((name, text) for text, name in first_row.items())
+    matches = {} if train is None else {"train": index.search(texts_of_train)}
+    for source, corpus in corpora.items():
+        matches[source] = index.search(corpus_documents(corpus), as_part=True)
+    return {
+        name: {source: _overlap(rows, found) for source, found in matches.items()}
+        for name, rows in passages.items()
+    }
+
+
+def _overlap(passages: Mapping[str, list[str]], matches: Mapping[str, Match]) -> Overlap:
+    matched = {name: [t for t in texts if t in matches] for name, texts in passages.items()}
+    rows = {
+        name: max((matches[text] for text in texts), key=lambda match: match.exact)
+        for name, texts in matched.items()
+        if texts
+    }
+    return Overlap(rows, len({t for texts in matched.values() for t in texts if matches[t].exact}))

@@ -1,0 +1,88 @@
+"""Streams the documents of corpus files, which may be larger than memory."""
+
+import csv
+import gzip
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+from zlib import error as ZlibError
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from klueflow.base.errors import InputError, KlueflowError, name_some
+from klueflow.base.files import Record, file_sha256
+from klueflow.base.hangul import compose_hangul
+from klueflow.base.user_files import parse_json, read_user_json, undecodable
+from klueflow.data import spreadsheets
+from klueflow.data.quality.cells import tab_cells, table_cells
+
+MAX_LINE_CHARACTERS = 10_000_000
+
+
+def corpus_documents(corpus: Record) -> Iterator[tuple[str, str]]:
+    """(place, text) for each line of text, cell of a table, and text value of JSON or Parquet."""
+    documents = _documents(corpus)
+    if (first := next(documents, None)) is None:
+        # Otherwise the summary would call it checked.
+        raise InputError(f"the corpus has no text: {name_some(list(corpus['files']), 3)}")
+    yield first
+    yield from documents
+
+
+def _documents(corpus: Record) -> Iterator[tuple[str, str]]:
+    for name, sha256 in corpus["files"].items():
+        path = Path(name)
+        try:
+            for place, value in _items(path, corpus["encoding"]):
+                yield from ((f"{name}:{place}", compose_hangul(text)) for text in _texts(value))
+        except UnicodeError as error:
+            raise undecodable(path, corpus["encoding"], error) from None
+        except (OSError, EOFError, ZlibError, csv.Error, pa.ArrowException) as error:
+            raise InputError(f"{path}: not readable: {error}") from None
+        if file_sha256(path) != sha256:
+            raise KlueflowError(f"{path} changed after the run began. Run again.")
+
+
+def _items(path: Path, encoding: str) -> Iterable[tuple[object, Any]]:
+    """Each with its place in the file."""
+    name = path.name.lower()
+    suffix = Path(name.removesuffix(".gz")).suffix
+    if name.endswith(".parquet"):
+        batches = pq.ParquetFile(path).iter_batches(256)
+        return enumerate((row for batch in batches for row in batch.to_pylist()), 1)
+    if name.endswith(".json"):
+        return [(1, read_user_json(path, encoding))]
+    if name.endswith(".xlsx"):
+        from klueflow.data.spreadsheets.workbook import workbook_texts
+
+        return workbook_texts(path)
+    if suffix in (".csv", ".tsv"):
+        csv.field_size_limit(MAX_LINE_CHARACTERS)
+        return table_cells(path, lambda: _lines(path, encoding))
+    if suffix in spreadsheets.SUFFIXES and suffix != ".txt":
+        raise InputError(f"{path}: is not read as a corpus. Save it as xlsx or CSV.")
+    lines = enumerate(_lines(path, encoding), 1)
+    if suffix in (".jsonl", ".ndjson", ".json"):
+        return ((n, parse_json(line, path, n, " ")) for n, line in lines if line.strip())
+    # Excel's "Unicode text" and many published corpora are tab-separated under the name .txt.
+    return ((n, [line, *tab_cells(line)] if "\t" in line else line) for n, line in lines)
+
+
+def _lines(path: Path, encoding: str) -> Iterator[str]:
+    opened = gzip.open if path.suffix.lower() == ".gz" else open
+    with opened(path, "rt", encoding=encoding) as stream:
+        while line := stream.readline(MAX_LINE_CHARACTERS + 1):
+            if len(line) > MAX_LINE_CHARACTERS:
+                raise InputError(
+                    f"{path}: a line is over the limit of {MAX_LINE_CHARACTERS:,} characters"
+                )
+            yield line.removeprefix("\ufeff")
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str) and value.strip():
+        yield value.strip()
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)

@@ -1,0 +1,31 @@
+"""Fixed random samples of rows. Order comes from a hash, so no seed or library can move it."""
+
+import hashlib
+
+from klueflow.base.errors import InputError
+from klueflow.base.files import Record
+
+
+def _shuffled(rows: list[Record], column: str, purpose: str) -> list[int]:
+    """Row numbers in random order. Rows that share the column stay together and in order."""
+    keys = [hashlib.sha256(f"{purpose}:{row[column]}".encode()).digest() for row in rows]
+    return sorted(range(len(rows)), key=keys.__getitem__)
+
+
+def sample_name(size: int | None) -> str:
+    """The folder of the gold with that `max_eval`."""
+    return str(size or "all")
+
+
+def sample_rows(rows: list[Record], size: int | None, column: str) -> list[Record]:
+    return [rows[i] for i in sorted(_shuffled(rows, column, "sample")[:size])]
+
+
+def hold_out(rows: list[Record], share: float, column: str) -> tuple[list[Record], list[Record]]:
+    """The rows to train on and the rows held out. No value of the column is in both."""
+    chosen = _shuffled(rows, column, "holdout")[: max(1, round(share * len(rows)))]
+    groups = {rows[i][column] for i in chosen}
+    kept = [row for row in rows if row[column] not in groups]
+    if not kept:
+        raise InputError("select: holdout leaves nothing to train on. Lower holdout_share.")
+    return kept, [row for row in rows if row[column] in groups]

@@ -1,0 +1,89 @@
+"""What CSV, TSV and xlsx share: a header somewhere near the top, and rows under it."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from klueflow.base.errors import InputError, name_some
+from klueflow.base.names import folded, match_columns
+
+HEADER_WITHIN_ROWS = 50
+# A line's number and its cells.
+Row = tuple[int, Sequence[object]]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The fields to read, each with the names that its column may have."""
+
+    names: Mapping[str, Sequence[str]]
+    required: Collection[str]
+    # Free text, which a workbook must not hold as a number; and numbers in any format.
+    texts: Collection[str] = ()
+    numbers: Collection[str] = ()
+
+    def is_header(self, cells: Sequence[object]) -> bool:
+        return match_columns(cells, self.names).keys() >= set(self.required)
+
+    def no_header(self, path: Path, rows: Iterable[Sequence[object]]) -> InputError:
+        def likeness(cells: Sequence[object]) -> tuple[int, bool]:
+            return len(match_columns(cells, self.names)), sum(map(bool, cells)) > 1
+
+        closest = max(rows, key=likeness, default=())
+        found = match_columns(closest, self.names)
+        missing = [self.names[field][0] for field in self.required if field not in found]
+        return InputError(
+            f"{path}: no header in the first {HEADER_WITHIN_ROWS} rows has a column for "
+            f"{', '.join(missing)}. The closest row holds {_shown(closest)}. "
+            "Rename or map the columns."
+        )
+
+    def refuse_second_header(self, path: Path, header: Row, below: Iterable[Row]) -> None:
+        """A title can hold a column's name too, and the wrong pick would read another column."""
+        fields, repeats = len(match_columns(header[1], self.names)), repeat_finder(path, header)
+        for line, cells in below:
+            fits = self.is_header(cells) and len(match_columns(cells, self.names)) >= fields
+            if fits and not repeats(line, cells):
+                raise _two_headers(path, header, (line, cells))
+
+    def positions(self, path: Path, header: Sequence[object]) -> dict[str, int]:
+        found = match_columns(header, self.names)
+        for first, *others in found.values():
+            if others:
+                raise InputError(f"{path}: the header has the column {header[first]!r} twice")
+        return {field: places[0] for field, places in found.items()}
+
+
+def repeat_finder(path: Path, header: Row) -> Callable[[int, Sequence[object]], bool]:
+    """Tells a row that is the header again, as in joined files or at a page break."""
+    names = _filled(header[1])
+    first = min(names)
+
+    def is_repeat(line: int, cells: Sequence[object]) -> bool:
+        # One cell is looked at first, for speed.
+        if _filled(cells[first : first + 1]).get(0) != names[first] or _filled(cells) != names:
+            return False
+        if len(names) == 1:
+            # It may as well be a text.
+            raise _two_headers(path, header, (line, cells))
+        return True
+
+    return is_repeat
+
+
+def _filled(cells: Sequence[object]) -> dict[int, str]:
+    """Each of several joined files may start with a byte-order mark, and then with a quote."""
+    texts = (folded(cell).strip('\ufeff"') if cell is not None else "" for cell in cells)
+    return {place: text for place, text in enumerate(texts) if text}
+
+
+def _shown(cells: Sequence[object]) -> str:
+    return name_some([repr(str(cell)[:30]) for cell in cells if cell], 10) or "nothing"
+
+
+def _two_headers(path: Path, first: Row, second: Row) -> InputError:
+    return InputError(
+        f"{path}: line {first[0]} ({_shown(first[1])}) and line {second[0]} ({_shown(second[1])}) "
+        "could each be the header. Delete the one that is not or, if the second is data, give the "
+        "column another name and map it."
+    )

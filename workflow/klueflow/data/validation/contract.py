@@ -1,0 +1,94 @@
+"""What a task supplies to be read and validated."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+import pyarrow as pa
+from pydantic import AfterValidator, Field
+
+from klueflow.base.files import Record
+from klueflow.base.plugins import task_part
+from klueflow.data.validation.spacing import SpacingErrors
+
+# Gives the cause of a row's fault, or None.
+RowRule = Callable[[Record], str | None]
+# Gives the records of a file, from its path and encoding.
+Reader = Callable[[Path, str], Iterable[Record]]
+
+MAX_CHARACTERS = 100_000
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is blank")
+    return text
+
+
+# The length constraint also makes pydantic refuse lone surrogates, which Parquet cannot hold.
+MaybeBlank = Annotated[str, Field(max_length=MAX_CHARACTERS)]
+Text = Annotated[str, Field(min_length=1, max_length=MAX_CHARACTERS), AfterValidator(_not_blank)]
+STRING = pa.string()
+STRINGS = pa.list_(STRING)
+INTEGERS = pa.list_(pa.int64())
+
+
+@dataclass(frozen=True)
+class Column:
+    # The Python type of a cell, checked strictly.
+    cell: Any
+    stored_as: pa.DataType = STRING
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataContract:
+    # The fields of a record beside `id`, with the other names that they go by.
+    fields: Mapping[str, Sequence[str]]
+    # Readers by suffix, for files that are not a plain list of records.
+    readers: Mapping[str, Reader] = field(default_factory=dict)
+    # Whether a record fits a row of a spreadsheet.
+    flat: bool = False
+    # Rows from one record. A row may carry "faults" that were met on the way, and other keys
+    # for the rules to see; only `columns` are stored.
+    to_rows: Callable[[Record], Iterable[Record]]
+    columns: Mapping[str, Column]
+    # The columns that the model reads; rows equal in all of them are duplicates.
+    inputs: Sequence[str]
+    # The columns that hold the answer, which an unlabelled set lacks.
+    targets: Sequence[str]
+    # The target whose values come from the task's label set.
+    label_column: str | None = None
+    # A row's length in characters, and the length beyond which it is suspect.
+    length: Callable[[Record], int]
+    max_length: int
+    # The classes that a row falls in, and those that a split should show (default: the labels).
+    classes_of: Callable[[Record], Iterable[str]]
+    classes: Sequence[str] = ()
+    # Rules on the inputs, which hold for unlabelled rows too; then rules for labelled rows.
+    input_errors: Sequence[RowRule] = ()
+    errors: Sequence[RowRule] = ()
+    warnings: Sequence[RowRule] = ()
+    # The texts of a row that count as seen if they occur in other data.
+    passages: Callable[[Record], Iterable[str]]
+    # The columns that spacing errors change. By default the inputs, which must be plain text.
+    respace: Callable[[Record, SpacingErrors], Record] | None = None
+    # Restores what rows derive from their neighbours, after some were dropped or relabelled.
+    relink: Callable[[list[Record]], list[Record]] = list
+
+    def stored_columns(self, labelled: bool = True) -> dict[str, Column]:
+        kept = {n: c for n, c in self.columns.items() if labelled or n not in self.targets}
+        return {"id": Column(Text)} | kept
+
+    def table_schema(self, labelled: bool = True) -> pa.Schema:
+        return pa.schema({n: c.stored_as for n, c in self.stored_columns(labelled).items()})
+
+    def with_spacing_errors(self, row: Record, errors: SpacingErrors) -> Record:
+        if self.respace:
+            return row | self.respace(row, errors)
+        return row | {name: errors.apply(row[name]).text for name in self.inputs}
+
+
+def load_contract(task: str) -> DataContract:
+    contract: DataContract = task_part(task, "data", "CONTRACT")
+    return contract

@@ -1,0 +1,47 @@
+"""Great Expectations' Data Docs, as one page that needs no network."""
+
+from itertools import count
+from typing import Any
+
+from great_expectations.render.renderer import ValidationResultsPageRenderer
+from great_expectations.render.view import DefaultJinjaPageView
+
+from klueflow.data.validation.findings import Validation
+
+# Great Expectations' own page loads its styles and scripts from other hosts.
+PAGE = """<!DOCTYPE html>
+<html lang="en"><head><meta charset="utf-8"><title>{{ title | e }}</title>
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<style>
+body { font-family: sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem }
+table { border-collapse: collapse; margin: .5rem 0 1rem }
+td, th { border: 1px solid #ccc; padding: .3rem .6rem; text-align: left; vertical-align: top }
+h5 { font-size: 1.1rem; margin: 1rem 0 .3rem }
+.badge { background: #eee; border-radius: .2rem; padding: 0 .25rem }
+.fa-check-circle::before { content: "✓ met"; color: #176c2a; font-style: normal }
+.fa-times::before { content: "✗ not met"; color: #b3261e; font-style: normal }
+</style></head><body>
+<h1>{{ title | e }}</h1>
+<p>Checked by Great Expectations. What is not met is a warning, and stops nothing.</p>
+{% for section in sections %}{% set section_loop = loop %}{% include "section.j2" %}{% endfor %}
+{% if shares %}<h5>Label shares</h5><table>
+{% for label, count, share in shares %}
+<tr><th>{{ label | e }}</th><td>{{ count }}</td><td>{{ "%.1f" | format(share) }}%</td></tr>
+{% endfor %}</table>{% endif %}
+</body></html>
+"""
+
+
+def render_data_docs(title: str, validation: Validation) -> str:
+    sections: list[Any] = []
+    for result in validation.suites:
+        document: Any = ValidationResultsPageRenderer().render(result).to_json_dict()
+        # The first section holds the run's time and ids.
+        sections += document["sections"][1:]
+    total = validation.classes.total()
+    shares = [(label, n, 100 * n / total) for label, n in validation.classes.most_common()]
+    view, numbers = DefaultJinjaPageView(), count()
+    # Numbers for random ids, so that equal data gives equal bytes.
+    view.env.filters["generate_html_element_uuid"] = lambda prefix="": f"{prefix}{next(numbers)}"
+    page: str = view.env.from_string(PAGE).render(title=title, sections=sections, shares=shares)
+    return page

@@ -1,0 +1,155 @@
+"""From a file in any of the formats to a task's rows."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from klueflow.base.errors import InputError
+from klueflow.base.files import Record
+from klueflow.base.hangul import composed, has_decomposed
+from klueflow.base.names import LabelSpelling, match_columns
+from klueflow.base.task_spec import load_spec
+from klueflow.base.user_files import FAULTS, LINE, check_row_count, read_json_lines
+from klueflow.data import spreadsheets
+from klueflow.data.spreadsheets.layout import Columns
+from klueflow.data.validation.contract import DataContract, load_contract
+from klueflow.data.validation.official_formats import json_records
+from klueflow.data.validation.parquet import parquet_records
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    encoding: str = "utf-8"
+    # The file's name for a field, or None to ignore a column that has the field's name.
+    columns: Mapping[str, str | None] = field(default_factory=dict)
+    sheet: str | None = None
+    quoted: bool | None = None
+    labelled: bool = True
+    # A label set in place of the task's, and the file's names for labels.
+    labels: Sequence[str] = ()
+    label_names: Mapping[str, str] = field(default_factory=dict)
+
+
+PLAIN = ReadOptions()
+
+
+def label_values(task: str, options: ReadOptions) -> Sequence[str]:
+    spec = load_spec(task)
+    if options.labels and not spec.labels:
+        raise InputError(f"{task} has no label set that could be replaced")
+    return spec.label_values(options.labels or spec.labels)
+
+
+def label_spelling(task: str, options: ReadOptions) -> LabelSpelling:
+    names, values_of = options.label_names, load_spec(task).label_values
+    # For NER, PER: PS also turns B-PER into B-PS.
+    expanded = dict(zip(values_of(names.keys()), values_of(names.values()), strict=True))
+    return LabelSpelling(label_values(task, options), expanded | dict(names))
+
+
+def read_records(task: str, path: Path, options: ReadOptions = PLAIN) -> list[Record]:
+    """The file's records, with the fields under their usual names, and each with an id."""
+    records = list(_records(task, load_contract(task), path, options))
+    if not records:
+        raise InputError(f"{path}: has no rows")
+    check_row_count(path, len(records))
+    if all(record.get("id") is None for record in records):
+        records = [record | {"id": f"row-{n}"} for n, record in enumerate(records, 1)]
+    return records
+
+
+def read_rows(
+    task: str, path: Path, options: ReadOptions = PLAIN, verbatim: bool = False
+) -> list[Record]:
+    """`verbatim` leaves decomposed Hangul alone: a published file's offsets count on it."""
+    contract, spell = load_contract(task), label_spelling(task, options)
+    rows = []
+    for record in read_records(task, path, options):
+        was_decomposed = not verbatim and has_decomposed(record)
+        record = composed(record) if was_decomposed else record
+        if type(record.get("id")) is int:
+            record["id"] = str(record["id"])
+        for row in contract.to_rows(record):
+            if contract.label_column:
+                row[contract.label_column] = spell(row.get(contract.label_column))
+            faults = [*record.get(FAULTS, ()), *row.get("faults", ())]
+            rows.append(
+                row | {"faults": faults, "line": record.get(LINE), "was_decomposed": was_decomposed}
+            )
+    return rows
+
+
+def _field_names(contract: DataContract, options: ReadOptions) -> dict[str, Sequence[str]]:
+    names = {name: (name, *others) for name, others in {"id": ("guid",), **contract.fields}.items()}
+    if unknown := sorted(options.columns.keys() - names.keys()):
+        raise InputError(f"columns: {unknown[0]!r} is not a field; choose from {', '.join(names)}")
+    return {**names, **{name: (own,) if own else () for name, own in options.columns.items()}}
+
+
+def _records(
+    task: str, contract: DataContract, path: Path, options: ReadOptions
+) -> Iterable[Record]:
+    names, suffix = _field_names(contract, options), path.suffix.lower()
+    mapped = [name for name, own in options.columns.items() if own]
+    official = Path(load_spec(task).splits["dev"].path).suffix
+    if suffix in contract.readers:
+        records = contract.readers[suffix](path, options.encoding)
+    elif suffix == ".parquet":
+        records = parquet_records(path)
+    elif suffix in (".jsonl", ".ndjson"):
+        records = _line_records(path, options.encoding)
+    elif suffix in spreadsheets.SUFFIXES and contract.flat:
+        required = [*contract.inputs, *(contract.targets if options.labelled else ()), *mapped]
+        if ignored := [name for name in required if not names[name]]:
+            raise InputError(f"columns: {ignored[0]} is needed, and cannot be left out")
+        numbers = [name for name in contract.targets if name != contract.label_column]
+        columns = Columns(names, list(dict.fromkeys(required)), contract.inputs, numbers)
+        table = spreadsheets.read_spreadsheet(
+            path, columns, options.encoding, options.sheet, options.quoted
+        )
+        return (dict.fromkeys(names) | record for record in table)
+    elif suffix in spreadsheets.SUFFIXES and suffix != ".txt":
+        raise InputError(f"{path}: {task} does not fit a spreadsheet. Use JSON Lines or Parquet.")
+    else:
+        reader = contract.readers.get(suffix if suffix == ".json" else official, json_records)
+        records = reader(path, options.encoding)
+    return _renamed(path, records, names, mapped)
+
+
+def _line_records(path: Path, encoding: str) -> Iterator[Record]:
+    for number, value in read_json_lines(path, encoding):
+        if not isinstance(value, dict):
+            raise InputError(f"{path}, line {number}: expected one JSON object per line")
+        yield value | {LINE: number}
+
+
+def _one_key(path: Path, keys: list[str], names: Sequence[str]) -> str:
+    """Of keys that differ only by case or spaces, the one that is spelled as asked."""
+    first, *others = [key for key in keys if key in names] or keys
+    if others:
+        raise InputError(f"{path}: has both {first!r} and {others[0]!r}. Map the one to read.")
+    return first
+
+
+def _renamed(
+    path: Path, records: Iterable[Record], names: Mapping[str, Sequence[str]], mapped: list[str]
+) -> Iterator[Record]:
+    """Keys that are not fields stay, for the task to use."""
+    unseen = set(mapped)
+
+    @cache
+    def keys_of_fields(keys: tuple[str, ...]) -> dict[str, str]:
+        found = {
+            name: _one_key(path, [keys[place] for place in places], names[name])
+            for name, places in match_columns(keys, names).items()
+        }
+        unseen.difference_update(found)
+        return found
+
+    for record in records:
+        found = keys_of_fields(tuple(record))
+        fields = {name: record[found[name]] if name in found else None for name in names}
+        yield record | fields
+    if unseen:
+        raise InputError(f"{path}: has no column {names[min(unseen)][0]!r}")

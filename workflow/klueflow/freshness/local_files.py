@@ -1,0 +1,180 @@
+"""A revision's local files, as far as git, DVC's cache and the record of its run can tell."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from klueflow.base.files import Record
+from klueflow.data.local import LOCAL_ROOT, pinned_files
+from klueflow.data.pointers import Import, import_of
+from klueflow.record.artifacts import Artifacts, UnavailableError
+from klueflow.record.hashes import folder_md5
+from klueflow.record.paths import SETTINGS
+from klueflow.record.revisions import first_with_these_results
+from klueflow.record.snapshot import Snapshot
+from klueflow.record.trees import is_ignored
+from klueflow.settings.input_files import InputFiles
+
+LOCAL = LOCAL_ROOT.as_posix()
+
+
+class LocalFiles(InputFiles):
+    """A file that is not at hand counts as the run recorded it, unless git shows a change."""
+
+    def __init__(self, artifacts: Artifacts) -> None:
+        self.artifacts, self.snapshot = artifacts, artifacts.snapshot
+        self.tree = self.snapshot.tree
+        self._hashes: dict[Path, str] = {}
+
+    def imports(self) -> dict[str, Import]:
+        return self.snapshot.imports
+
+    def is_file(self, path: Path) -> bool:
+        return self.tree.has(path.as_posix()) or path.as_posix() in self._elsewhere(path)
+
+    def is_dir(self, path: Path) -> bool:
+        return bool(self.names(path))
+
+    def names(self, folder: Path) -> list[str]:
+        start = f"{folder.as_posix()}/"
+        more = (p.removeprefix(start) for p in self._elsewhere(folder) if p.startswith(start))
+        return sorted({*self.tree.files(folder.as_posix()), *more})
+
+    def check_size(self, path: Path) -> None:
+        if self.snapshot.kind == "workspace" and path.is_file():
+            super().check_size(path)
+
+    def sha256(self, path: Path) -> str:
+        if path not in self._hashes:
+            name = path.as_posix()
+            if self.tree.has(name):
+                self._hashes[path] = self.tree.sha256(name)
+            elif name in self._as_recorded:
+                self._hashes[path] = self._as_recorded[name]
+            else:
+                self._hashes[path] = hashlib.sha256(self.read(path)).hexdigest()
+        return self._hashes[path]
+
+    def read(self, path: Path) -> bytes:
+        content = self.tree.read(path.as_posix())
+        if content is None and (content := self.artifacts.imported(path.as_posix())) is None:
+            raise UnavailableError(f"{path} is not here")
+        return content
+
+    @contextmanager
+    def on_disk(self, path: Path) -> Iterator[Path]:
+        if self.snapshot.kind == "workspace" and path.is_file():
+            yield path
+            return
+        with TemporaryDirectory() as scratch:
+            (copy := Path(scratch, path.name)).write_bytes(self.read(path))
+            yield copy
+
+    @cached_property
+    def absent(self) -> list[str]:
+        """The imports that only their .dvc files stand for."""
+        return [p for p in self.imports() if not (self.tree.has(p) or self.tree.files(p))]
+
+    def _elsewhere(self, path: Path) -> set[str]:
+        """The files that the revision has and its tree lacks, at least those under this path."""
+        if LOCAL_ROOT not in path.parents:
+            return set()
+        found = set(self._as_recorded)
+        for name in self.absent:
+            if path.is_relative_to(name) or Path(name).is_relative_to(path):
+                try:
+                    found |= self.artifacts.imported_listing(name).keys()
+                except UnavailableError:
+                    if name in self._changed_imports:
+                        raise
+        return found
+
+    @cached_property
+    def _pinned(self) -> dict[str, str]:
+        """The SHA-256 of each local file that the run read."""
+        found: dict[str, str] = {}
+        for name in self.tree.files(SETTINGS):
+            settings = self.snapshot.document(f"{SETTINGS}/{name}") or {}
+            found |= pinned_files(settings)
+            for corpus in settings.get("corpora", {}).values():
+                found |= corpus["files"]
+        return {path: sha256 for path, sha256 in found.items() if path.startswith(f"{LOCAL}/")}
+
+    @cached_property
+    def _as_recorded(self) -> dict[str, str]:
+        lacking = {p: sha256 for p, sha256 in self._pinned.items() if not self.tree.has(p)}
+        return {path: sha256 for path, sha256 in lacking.items() if self._is_only_absent(path)}
+
+    def _is_only_absent(self, path: str) -> bool:
+        """As opposed to deleted or changed."""
+        if name := import_of(Path(path), self._recorded_imports | self.imports()):
+            return name in self.absent and name not in self._changed_imports
+        if self.snapshot.kind == "workspace" and not is_ignored(path):
+            return False
+        return not (self._origin and self._origin.tree.has(path))
+
+    @cached_property
+    def _origin(self) -> Snapshot | None:
+        return first_with_these_results(self.snapshot)
+
+    @cached_property
+    def _recorded_imports(self) -> dict[str, Import]:
+        if (recorded := self.snapshot.recorded_imports) is not None:
+            return recorded
+        # Release 0.1.0 kept no such record.
+        return (self._origin or self.snapshot).imports
+
+    @cached_property
+    def _changed_imports(self) -> list[str]:
+        then, now = self._recorded_imports, self.imports()
+        changed = [name for name in then | now if then.get(name) != now.get(name)]
+        if changed or self.snapshot.recorded_imports is not None:
+            return changed
+        return [] if self._adds_up() else self.absent
+
+    def changes(self) -> list[str]:
+        """What differs from data/local as the run hashed it."""
+        if self._hash_of_all() == self._locked.get("md5"):
+            return []
+        named = [
+            path
+            for path, sha256 in self._pinned.items()
+            if self._sha256_if_known(Path(path)) not in (sha256, None)
+        ]
+        told = {import_of(Path(path), self.imports()) for path in named}
+        named += [name for name in self._changed_imports if name not in told]
+        return named or ([LOCAL] if self._hash_of_all() or not self._adds_up() else [])
+
+    def _sha256_if_known(self, path: Path) -> str | None:
+        with suppress(UnavailableError):
+            return self.sha256(path) if self.is_file(path) else "gone"
+        return None
+
+    @cached_property
+    def _locked(self) -> Record:
+        deps = self.snapshot.lock.get("settings", {}).get("deps", ())
+        return next((dep for dep in deps if dep["path"] == LOCAL), {})
+
+    def _hash_of_all(self) -> str | None:
+        """None if the cache lacks the list of an imported folder's files."""
+        if not self.absent:
+            return self.snapshot.md5_of(LOCAL)
+        paths = (f"{LOCAL}/{name}" for name in self.tree.files(LOCAL))
+        hashes = {path: str(self.snapshot.md5_of(path)) for path in paths}
+        try:
+            for name in self.absent:
+                hashes |= self.artifacts.imported_listing(name)
+        except UnavailableError:
+            return None
+        return folder_md5({path.removeprefix(f"{LOCAL}/"): md5 for path, md5 in hashes.items()})
+
+    def _adds_up(self) -> bool:
+        """The lock also has the folder's size and number of files, as .dvc files have theirs."""
+        sizes = [self.tree.size(f"{LOCAL}/{name}") for name in self.tree.files(LOCAL)]
+        absent = [self.imports()[name] for name in self.absent]
+        size = sum(sizes) + sum(own.size for own in absent)
+        count = len(sizes) + sum(own.nfiles for own in absent)
+        return (str(size), str(count)) == (self._locked.get("size"), self._locked.get("nfiles"))

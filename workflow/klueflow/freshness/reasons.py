@@ -1,0 +1,79 @@
+"""The reasons for which a stage is stale, in words."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from klueflow.base.changes import differing, moves
+from klueflow.base.errors import InputError, KlueflowError, name_some
+from klueflow.base.files import Record, md5
+from klueflow.data.local import pinned_files
+from klueflow.record.paths import RUN_COMMAND
+from klueflow.record.snapshot import Snapshot
+
+
+class Kind(Enum):
+    # The inputs cannot be read, or do not belong together.
+    BLOCKED = auto()
+    NOT_RUN = auto()
+    DECLARATION = auto()
+    # An input that people edit: a setting, a local file or code.
+    SOURCE = auto()
+    # An input that another stage makes.
+    RESULT = auto()
+    # An output that was changed, and one that git should hold and that is gone.
+    OUTPUT = auto()
+    MISSING = auto()
+    UNRECORDED = auto()
+    FOLLOWS = auto()
+
+
+@dataclass(frozen=True)
+class Reason:
+    kind: Kind
+    text: str
+    path: str = ""
+    detail: str = ""
+    error: KlueflowError | None = field(default=None, compare=False)
+
+    def __str__(self) -> str:
+        return f"{self.text} ({self.detail})" if self.detail else self.text
+
+
+def in_brief(reasons: list[Reason], limit: int = 3) -> str:
+    """A result that changed is an effect, so it is named only for want of a cause."""
+    causes = [reason for reason in reasons if reason.kind is not Kind.RESULT] or reasons
+    return name_some(list(dict.fromkeys(reason.text for reason in causes)), limit)
+
+
+def advice(reasons: list[Reason]) -> str:
+    """To follow `in_brief`. What stops a run has said how to mend it."""
+    return "" if reasons[0].error else f". Run: {RUN_COMMAND}"
+
+
+def stale_mark(reasons: list[Reason]) -> list[str]:
+    return [f"stale: {in_brief(reasons)}"] if reasons else []
+
+
+def refuse_bad_input(reasons: list[Reason]) -> None:
+    """Running again would not help, so the error itself is the answer."""
+    for reason in reasons:
+        if isinstance(reason.error, InputError):
+            raise reason.error
+
+
+def changed_settings(
+    stage: str, recorded: Record, snapshot: Snapshot, due: Mapping[str, bytes]
+) -> Reason:
+    path = recorded["path"]
+    text, before = f"the settings of {stage} changed after the run", snapshot.tree.read(path)
+    if before is None or md5(before) != recorded["md5"] or path not in due:
+        return Reason(Kind.SOURCE, text, path)
+    old, new = json.loads(before), json.loads(due[path])
+    old_files, new_files = pinned_files(old), pinned_files(new)
+    if edited := [
+        name for name in differing(old_files, new_files) if name in old_files and name in new_files
+    ]:
+        return Reason(Kind.SOURCE, f"{name_some(edited, 3)} changed after the run", path)
+    return Reason(Kind.SOURCE, text, path, name_some(moves(old, new), 3))

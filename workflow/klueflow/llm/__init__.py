@@ -1,0 +1,1 @@
+"""Asking a language model, in this process or on a server."""

@@ -1,0 +1,1 @@
+"""Pretrained models: their files, and the device that runs them."""

@@ -1,0 +1,41 @@
+"""Files from the Hugging Face Hub, through its download cache."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from klueflow.base.errors import InputError, KlueflowError
+from klueflow.base.files import file_sha256
+
+
+def download_snapshot(repository: str, commit: str, patterns: Sequence[str]) -> Path:
+    from httpx2 import HTTPError
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import HFValidationError
+
+    for _ in range(2):
+        try:
+            folder = Path(
+                snapshot_download(repository, revision=commit, allow_patterns=[*patterns])
+            )
+        except (HTTPError, HFValidationError, OSError) as error:
+            raise InputError(f"could not fetch {repository} at {commit}: {error}") from None
+        fetched = {path for pattern in patterns for path in folder.glob(pattern)}
+        if not (damaged := sorted(filter(_is_damaged, fetched))):
+            return folder
+        for path in damaged:
+            path.resolve().unlink(missing_ok=True)
+            path.unlink(missing_ok=True)
+    raise KlueflowError(f"{damaged[0].name} of {repository} arrived twice with a wrong checksum")
+
+
+def _is_damaged(path: Path) -> bool:
+    """The client checks sizes alone. It links each file to a blob, named by the Hub's checksum."""
+    if not path.is_symlink():
+        return False
+    if len(checksum := path.readlink().name) == 64:
+        return file_sha256(path) != checksum
+    # A small file has git's.
+    content = path.read_bytes()
+    blob = b"blob %d\0%b" % (len(content), content)
+    return len(checksum) == 40 and hashlib.sha1(blob, usedforsecurity=False).hexdigest() != checksum

@@ -1,0 +1,28 @@
+"""Checkpoints whose config.json asks for Python code beside the weights."""
+
+import json
+from pathlib import Path
+
+from klueflow.base.errors import InputError
+
+OPT_IN = (
+    "klueflow runs that only to fine-tune a folder in data/local/ whose checkpoint has "
+    "`trust_code: true`."
+)
+
+
+def check_own_code(folder: Path, origin: object, is_trusted: bool) -> None:
+    """Left to itself, transformers would put a built-in class in the place of untrusted code."""
+    try:
+        classes = dict(json.loads((folder / "config.json").read_bytes()).get("auto_map") or {})
+    except (OSError, ValueError, TypeError, AttributeError) as error:
+        raise InputError(f"{origin}: config.json is unreadable: {error}") from None
+    for name in filter(None, map(classes.get, ("AutoConfig", "AutoModel"))):
+        if not is_trusted:
+            raise InputError(f"{origin} needs code of its own ({name}). {OPT_IN}")
+        module = str(name).rpartition(".")[0]
+        if not (module.isidentifier() and (folder / f"{module}.py").is_file()):
+            raise InputError(
+                f"{origin}: auto_map in config.json names {name}, which is not in that folder and "
+                "so cannot be hashed. Put the file there, and name it as FILE.CLASS."
+            )

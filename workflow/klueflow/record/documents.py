@@ -1,0 +1,91 @@
+"""The small results that git holds: settings, manifests, metrics and scores."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from klueflow.base.errors import InputError
+from klueflow.base.files import FORMAT_VERSION, Record
+from klueflow.base.plugins import kind_part, standalone_part
+from klueflow.record import paths
+from klueflow.record.hashes import files_under
+from klueflow.record.runs import Run
+
+if TYPE_CHECKING:
+    from klueflow.record.evaluation import Evaluation
+
+
+class Documents:
+    """As they lie under a folder. `Snapshot` reads them from any revision."""
+
+    name = "workspace"
+
+    def __init__(self, root: Path = Path(), plan: str = paths.PLAN) -> None:
+        """`plan` is the settings file that lists the evaluations."""
+        self.root, self._plan_path = root, plan
+        self._documents: dict[str, Any] = {}
+
+    def read(self, path: str) -> bytes | None:
+        return (self.root / path).read_bytes() if (self.root / path).is_file() else None
+
+    def files(self, folder: str) -> list[str]:
+        return sorted(files_under(self.root / folder))
+
+    def document(self, path: str) -> Any:
+        """None if there is no such file."""
+        if path not in self._documents:
+            try:
+                content = json.loads(self.read(path) or "null")
+            except ValueError as error:
+                raise InputError(f"{self.name}: {path} is not valid JSON: {error}") from None
+            for part in content if isinstance(content, list) else [content or {}]:
+                if part.pop("format", 0) > FORMAT_VERSION:
+                    raise InputError(
+                        f"{self.name} was made by a newer klueflow. Upgrade to read it."
+                    )
+            self._documents[path] = content
+        return self._documents[path]
+
+    def entry(self, manifest: str, split: str | None = None) -> Record:
+        """What a manifest says of one set, or of no set in particular."""
+        entries = self.document(manifest) or ()
+        return dict(next((entry for entry in entries if entry.get("split") == split), {}))
+
+    def settings(self, run: Run, family: str) -> Record:
+        return self.document(run.settings_path(family)) or {}
+
+    def manifest(self, run: Run, family: str, split: str | None = None) -> Record:
+        return self.entry(run.manifest_path(family), split)
+
+    def set_manifest(self, run: Run, family: str, split: str) -> Record:
+        """From the training or the evaluation side, whichever has the set."""
+        return self.manifest(run, family if split == "train" else f"{family}_eval", split)
+
+    @cached_property
+    def plan(self) -> Record:
+        return self.document(self._plan_path) or {"runs": [], "seeds": []}
+
+    @property
+    def seeds(self) -> list[int]:
+        return list(self.plan["seeds"])
+
+    @cached_property
+    def evaluations(self) -> dict[Run, "Evaluation"]:
+        # Release 0.1.0 had one kind, and did not name it.
+        found = [
+            kind_part(entry.get("kind", "encoder"), "evaluation", "EVALUATION")(self, entry)
+            for entry in self.plan["runs"]
+        ]
+        for entry in self.plan.get("generated", ()):
+            found.append(standalone_part(entry["task"], "evaluation", "EVALUATION")(self, entry))
+        return {evaluation.pair: evaluation for evaluation in found}
+
+    @property
+    def pairs(self) -> list[Run]:
+        return list(self.evaluations)
+
+    @property
+    def trained(self) -> list[Run]:
+        """The pairs that were fine-tuned here."""
+        return [pair for pair, evaluation in self.evaluations.items() if evaluation.is_trained]

@@ -1,0 +1,1 @@
+"""DVC's cache, receipts and stages, read through its internals."""

@@ -1,0 +1,68 @@
+"""Single objects of DVC's cache, fetched from the default remote one at a time when asked for."""
+
+import logging
+import os
+import shutil
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from klueflow.record.hashes import file_md5
+
+DEFAULT_CACHE = Path(".dvc/cache")
+
+
+class ObjectStore:
+    def __init__(self, may_fetch: bool = True) -> None:
+        self.may_fetch = may_fetch
+        # Why the remote could not be used, once it has failed.
+        self.remote_problem = ""
+
+    @cached_property
+    def _repo(self) -> Any:
+        from klueflow.record.dvc.pipeline import open_repo
+
+        return open_repo()
+
+    @cached_property
+    def folder(self) -> Path:
+        return Path(self._repo.cache.local_cache_dir)
+
+    def cached(self, md5: str) -> Path | None:
+        """Whether or not it is intact."""
+        # Opening the repository takes a second, so the usual place comes first.
+        if (path := _place(DEFAULT_CACHE, md5)).is_file():
+            return path
+        return path if (path := _place(self.folder, md5)).is_file() else None
+
+    def get(self, md5: str) -> Path | None:
+        """An intact object, or None."""
+        if (path := self.cached(md5)) and file_md5(path) == md5.removesuffix(".dir"):
+            return path
+        return self._fetch(md5) if self.may_fetch and not self.remote_problem else None
+
+    def _fetch(self, md5: str) -> Path | None:
+        logging.getLogger("dvc").setLevel(logging.ERROR)
+        target = _place(self.folder, md5)
+        with TemporaryDirectory(dir=self._repo.tmp_dir) as scratch:
+            partial = Path(scratch, "object")
+            try:
+                remote = self._repo.cloud.get_remote_odb(command="pull")
+                if not remote.exists(md5):
+                    return None
+                remote.fs.get_file(remote.oid_to_path(md5), str(partial))
+            # Each kind of remote has errors of its own, and none may stop the rest of an audit.
+            except Exception as error:
+                self.remote_problem = str(error).partition("\n")[0].partition(". ")[0]
+                return None
+            if file_md5(partial) != md5.removesuffix(".dir"):
+                return None
+            target.parent.mkdir(parents=True, exist_ok=True)
+            staged = shutil.move(partial, target.with_name(f"{target.name}.{os.getpid()}.tmp"))
+            os.replace(staged, target)
+        return target
+
+
+def _place(cache: Path, md5: str) -> Path:
+    return cache / "files/md5" / md5[:2] / md5[2:]

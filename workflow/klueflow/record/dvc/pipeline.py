@@ -1,0 +1,79 @@
+"""dvc.yaml as DVC resolves it, and the content hashes of what its stages read and write."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from dvc.dvcfile import ProjectFile
+from dvc.exceptions import DvcException
+from dvc.repo import Repo
+from dvc.stage import PipelineStage
+from dvc.stage.serialize import to_single_stage_lockfile
+from dvc_data.hashfile.hash_info import HashInfo
+from dvc_data.hashfile.meta import Meta
+
+from klueflow.base.errors import InputError
+from klueflow.base.files import Record
+from klueflow.record import paths
+from klueflow.record.dvc.hash_memo import always_rehash_local_files
+
+PARAMS = Path("params.yaml")
+SETTINGS_STAGE = "settings"
+SUMMARY_STAGE = "summary"
+REPORT_STAGE = "report"
+SETTINGS_FOLDER = Path(paths.SETTINGS)
+SUMMARY_FILE = Path(paths.SUMMARY)
+
+
+def open_repo() -> Repo:
+    try:
+        repo = Repo(".")
+    except DvcException as error:
+        raise InputError(
+            f"this is not a klueflow workspace: {error}. Make one with `klueflow init DIR`, "
+            "or run `git init` in an unpacked copy."
+        ) from None
+    always_rehash_local_files(repo)
+    return repo
+
+
+class Pipeline:
+    """A snapshot: each path is hashed once. Make a new one to see later changes."""
+
+    def __init__(self, repo: Repo) -> None:
+        self.repo = repo
+        file = ProjectFile(repo, str(Path(repo.root_dir, "dvc.yaml")))
+        # Without dvc.lock, which is slow to parse.
+        self.stages: Mapping[str, PipelineStage] = file.LOADER(file, file.contents, {})
+        self._hashes: dict[str, tuple[HashInfo, Meta]] = {}
+
+    @cached_property
+    def all_stages(self) -> dict[str, PipelineStage]:
+        return dict(self.stages)
+
+    @cached_property
+    def owners(self) -> dict[str, str]:
+        """The stage that makes each output."""
+        return {out.def_path: name for name, stage in self.all_stages.items() for out in stage.outs}
+
+    def hash_of(self, dep: Any) -> tuple[HashInfo, Meta]:
+        if dep.def_path not in self._hashes or dep in dep.stage.params:
+            dep.save()
+            self._hashes[dep.def_path] = dep.hash_info, dep.meta
+        return self._hashes[dep.def_path]
+
+    def inputs_now(self, stage: PipelineStage) -> Record | None:
+        """The stage's command and input hashes, shaped as a lock entry. None if one is missing."""
+        try:
+            for dep in stage.deps:
+                dep.hash_info, dep.meta = self.hash_of(dep)
+        except DvcException:
+            return None
+        return dict(to_single_stage_lockfile(stage))
+
+
+def holds(out: Any, entry: Record) -> bool:
+    """Whether an output on disk is the one that a lock entry or receipt records."""
+    recorded = {item["path"]: item["md5"] for item in entry["outs"]}
+    return bool(out.exists and out.get_hash().value == recorded.get(out.def_path))

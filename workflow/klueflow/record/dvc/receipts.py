@@ -1,0 +1,90 @@
+"""Receipts: DVC run-cache entries that tie a command and its input hashes to output hashes."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from dvc.repo import Repo
+from dvc.stage import PipelineStage
+from dvc.stage.cache import _get_cache_hash
+from dvc.stage.serialize import to_single_stage_lockfile
+from dvc.utils.serialize import dump_yaml, load_yaml
+
+from klueflow.base.files import Record
+from klueflow.record.dvc.pipeline import holds
+
+
+def input_key(entry: Record) -> str:
+    key: str = _get_cache_hash(dict(entry), key=True)
+    return key
+
+
+def write_yaml_atomically(path: Path, content: Any, scratch: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = Path(scratch, f"{uuid4().hex}.tmp")
+    dump_yaml(temporary, content)
+    os.replace(temporary, path)
+
+
+def receipts_for(repo: Repo, inputs: Record) -> list[Record]:
+    """Newest first, as DVC orders them."""
+    folder = Path(repo.stage_cache._get_cache_dir(input_key(inputs)))
+    paths = [path for path in folder.glob("*") if path.suffix != ".tmp"]
+    return [load_yaml(path) for path in sorted(paths, key=os.path.getmtime, reverse=True)]
+
+
+def receipts_since(repo: Repo, moment: float) -> list[Record]:
+    """Oldest first."""
+    paths = (path for path in Path(repo.stage_cache.cache_dir).glob("*/*/*") if not path.suffix)
+    times = sorted((path.stat().st_mtime, path) for path in paths)
+    return [load_yaml(path) for time, path in times if time > moment]
+
+
+def is_cached(repo: Repo, entry: Record) -> bool:
+    return bool(repo.stage_cache._create_stage(entry).outs_cached())
+
+
+def publish(repo: Repo, entry: Record) -> None:
+    """Makes the entry the newest receipt for its inputs."""
+    path = Path(repo.stage_cache._get_cache_path(input_key(entry), _get_cache_hash(entry)))
+    if path.exists():
+        path.touch()
+    else:
+        # Not staged in the receipt's own folder, where DVC would read half a file.
+        write_yaml_atomically(path, entry, repo.stage_cache.cache_dir)
+
+
+def secure(repo: Repo, entry: Record) -> None:
+    """Makes a finished stage restorable: objects first, the receipt last.
+
+    Outputs that git holds are stored too. A clone lacks their objects, and `dvc gc` drops them.
+    """
+    for out in repo.stage_cache._create_stage(entry).outs:
+        if out.changed_cache() and holds(out, entry):
+            out.commit(relink=False)
+    publish(repo, entry)
+
+
+def store(repo: Repo, stage: PipelineStage) -> Record:
+    """For a stage that has just run, with its inputs hashed. Returns its receipt."""
+    with repo.scm_context(quiet=True):
+        stage.save_outs()
+    secure(repo, entry := to_single_stage_lockfile(stage))
+    return dict(entry)
+
+
+def cached_result(repo: Repo, name: str, inputs: Record) -> PipelineStage | None:
+    """The stage as it was last computed from these inputs. Warns if its objects are gone."""
+    found = receipts_for(repo, inputs)
+    for entry in found:
+        if is_cached(repo, entry):
+            return repo.stage_cache._create_stage(entry)
+    if found:
+        print(
+            f"warning: {name} was computed before, but its outputs are not in the cache. "
+            "Recomputing it; if a remote has them, stop and run `dvc pull`.",
+            file=sys.stderr,
+        )
+    return None

@@ -1,0 +1,201 @@
+"""One system on one task, as a revision records it.
+
+The summary, the report and the audit know results only through this. Each kind of system, and each
+standalone task, has a subclass in its `evaluation.py`.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from statistics import fmean
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from klueflow.base.files import Record
+from klueflow.record import paths
+from klueflow.record.runs import Cell, Run
+from klueflow.record.scores import SeedScore
+
+if TYPE_CHECKING:
+    from klueflow.record.documents import Documents
+
+# Cells of the summary, by column.
+Columns = dict[str, str | int]
+
+
+class Fact(NamedTuple):
+    """A line of the lineage in the report."""
+
+    label: str
+    text: str
+    hash: str = ""
+    # Another evaluation, which the text links to.
+    link: Run | None = None
+    # Whether a user typed the text, so that its line breaks matter.
+    is_typed: bool = False
+
+
+class Evaluation(ABC):
+    # Whether klueflow fine-tunes it.
+    is_trained: ClassVar[bool] = False
+    kind: str
+    main_metric: str
+    # Empty if it has one run and no seed.
+    seeds: list[int]
+    # The entries of dvc.yaml behind its scores, in order. The last one writes the scores.
+    families: list[str]
+    # What is analysed together, and so compared: a task's systems, or those of one corpus.
+    group: str
+    default_set = "dev"
+
+    def __init__(self, documents: "Documents", entry: Record) -> None:
+        """`entry` is its part of the plan."""
+        self.documents, self.entry = documents, entry
+        self.pair = Run(entry["task"], entry["model"])
+
+    @property
+    def runs(self) -> list[Run]:
+        return [self.pair._replace(seed=seed) for seed in self.seeds] or [self.pair]
+
+    @property
+    def builds_on(self) -> "Evaluation | None":
+        """Another evaluation whose predictions are its input."""
+        return None
+
+    # Its stages.
+
+    def stage(self, family: str, run: Run | None = None) -> str:
+        return (run or self.runs[0]).stage(family)
+
+    def settings_path(self, family: str) -> str:
+        return self.pair.settings_path(family)
+
+    def manifest_path(self, family: str, run: Run | None = None) -> str:
+        return (run or self.runs[0]).manifest_path(family)
+
+    def settings(self, family: str) -> Record:
+        return dict(self.documents.document(self.settings_path(family)) or {})
+
+    def manifest(self, family: str, split: str | None = None, run: Run | None = None) -> Record:
+        return self.documents.entry(self.manifest_path(family, run), split)
+
+    def _steps(self) -> Iterator[tuple["Evaluation", str]]:
+        if base := self.builds_on:
+            yield from ((base, family) for family in base.families[:-1])
+        yield from ((self, family) for family in self.families)
+
+    def stages(self) -> list[str]:
+        names = (own.stage(family, run) for own, family in self._steps() for run in own.runs)
+        return list(dict.fromkeys(names))
+
+    def all_settings(self) -> list[Record]:
+        return [own.settings(family) for own, family in self._steps()]
+
+    # Its predictions and its gold.
+
+    @abstractmethod
+    def prediction_outputs(self) -> list[str]:
+        """The outputs of dvc.yaml that hold them."""
+
+    @abstractmethod
+    def prediction_files(self, run: Run) -> dict[str, str]:
+        """The SHA-256 that the manifests give each, by its path."""
+
+    @abstractmethod
+    def gold_hash(self, split: str) -> str | None:
+        """Equal only for equal gold."""
+
+    @abstractmethod
+    def is_private(self, split: str) -> bool: ...
+
+    @property
+    def scale(self) -> str | None:
+        """Scores compare only if this is equal."""
+        return None
+
+    # Its scores.
+
+    @abstractmethod
+    def score_folder(self, run: Run) -> str:
+        """It has a file for each evaluation set."""
+
+    def scored_sets(self, run: Run | None = None) -> list[str]:
+        names = self.documents.files(self.score_folder(run or self.runs[0]))
+        return [name.removesuffix(".json") for name in names]
+
+    def score(self, run: Run, split: str) -> SeedScore:
+        return SeedScore.of(self.documents.document(f"{self.score_folder(run)}/{split}.json") or {})
+
+    def seed_scores(self, run: Run) -> dict[Cell, float | None]:
+        return {
+            Cell(split, metric): value
+            for split in self.scored_sets(run)
+            for metric, value in self.score(run, split).metrics.items()
+        }
+
+    def scores(self) -> dict[Cell, float | None]:
+        """Means over the seeds. A cell that some seed lacks is left out."""
+        by_seed = list(map(self.seed_scores, self.runs))
+        means: dict[Cell, float | None] = {}
+        for cell in by_seed[0]:
+            if all(cell in scores for scores in by_seed):
+                values = [value for scores in by_seed if (value := scores[cell]) is not None]
+                means[cell] = fmean(values) if len(values) == len(by_seed) else None
+        return means
+
+    @property
+    def statistics(self) -> Record:
+        """Of its whole group."""
+        return dict(self.documents.document(paths.metrics("statistics", self.group)) or {})
+
+    def details(self, split: str) -> Record:
+        listed = self.statistics.get("details", ())
+        own = (d for d in listed if (d["model"], d["eval_set"]) == (self.pair.model, split))
+        return dict(next(own, {}))
+
+    def collapsed(self, split: str) -> dict[int, bool]:
+        """For each seed, whether the statistics flag it."""
+        flagged = self.details(split).get("collapsed_seeds", ())
+        return {seed: seed in flagged for seed in self.seeds}
+
+    # What is shown of it.
+
+    @abstractmethod
+    def metrics(self, split: str) -> list[str]:
+        """In the summary's order."""
+
+    @abstractmethod
+    def columns(self, split: str, metric: str) -> Columns:
+        """Those of a summary row that say what it was made from."""
+
+    @abstractmethod
+    def facts(self) -> Iterator[Fact]: ...
+
+    def caveats(self) -> list[str]:
+        """What the audit's commands must say beside its scores."""
+        return self.builds_on.caveats() if self.builds_on else []
+
+
+def file_fact(label: str, file: Record) -> Fact:
+    text = f"{file['origin']}; {file['dataset']}; licence {file['licence']}"
+    return Fact(label, text, file["sha256"])
+
+
+def model_fact(label: str, made: Record) -> Fact:
+    """Of a checkpoint or a tokenizer."""
+    options = (f"{k}: {v}" for k, v in made.get("options", {}).items() if v not in (None, []))
+    source = made["source"] + (f" at {made['revision']}" if made["revision"] else "")
+    return Fact(label, "; ".join([source, *options]), made["hash"])
+
+
+def environment_name(environment: Record) -> str:
+    libraries = (f"{name} {number}" for name, number in sorted(environment["libraries"].items()))
+    return ", ".join([environment["device"], *libraries])
+
+
+def decimal(value: float | None) -> str:
+    return "" if value is None else f"{value:.4f}"
+
+
+def mean(values: list[float | None]) -> str:
+    """A mean over only the seeds where a metric is defined would hide a collapsed run."""
+    defined = [value for value in values if value is not None]
+    return decimal(fmean(defined) if len(defined) == len(values) else None)

@@ -1,0 +1,28 @@
+"""Stages that do not apply.
+
+DVC cannot leave a cell out of a matrix, so dvc.yaml declares each kind's stages for every model.
+Those of another kind get these settings, do no work, and have placeholders for outputs.
+"""
+
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from klueflow.base.files import document_text, write_text
+
+IDLE_SETTINGS = {"idle": True}
+IDLE_BYTES = document_text(IDLE_SETTINGS).encode()
+# Git keeps no empty folder. DVC ignores this file, so it is no part of any hash.
+MARKER = "klueflow-idle"
+
+
+def write_placeholders(outputs: Iterable[str]) -> None:
+    for path in map(Path, outputs):
+        if path.suffix in (".json", ".tsv"):
+            text = "[]\n" if path.suffix == ".json" else "step\tloss\n"
+            if not path.is_file() or path.read_bytes() != text.encode():
+                path.unlink(missing_ok=True)
+                write_text(path, text)
+        elif [inside.name for inside in path.glob("*")] != [MARKER]:
+            shutil.rmtree(path, ignore_errors=True)
+            write_text(path / MARKER, "")

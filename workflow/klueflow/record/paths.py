@@ -1,0 +1,81 @@
+"""The places under results/ that all kinds of system share. A kind names its own by `result`."""
+
+from pathlib import Path
+
+RESULTS = "results"
+
+
+def result(*parts: object) -> str:
+    return "/".join([RESULTS, *map(str, parts)])
+
+
+SETTINGS, MANIFESTS = result("settings"), result("manifests")
+METRICS, SCORES = result("metrics"), result("scores")
+# Git holds these, and the tables below. DVC's cache holds the rest.
+SMALL_FOLDERS = (SETTINGS, MANIFESTS, METRICS, SCORES)
+RAW, PREDICTIONS, LOGS = result("raw"), result("predictions"), result("logs")
+
+SUMMARY, COMPARISONS = result("summary.tsv"), result("comparisons.tsv")
+COMPOSITE, RANKINGS = result("composite.tsv"), result("rankings.tsv")
+MARKDOWN, LATEX, MAIN_SCORES = (
+    result("summary.md"),
+    result("summary.tex"),
+    result("main_scores.tsv"),
+)
+REPORT = result("report.html")
+TABLES = (SUMMARY, COMPARISONS, COMPOSITE, RANKINGS, MARKDOWN, LATEX, MAIN_SCORES)
+IN_GIT = (*SMALL_FOLDERS, *TABLES)
+RUN_COMMAND = f"snakemake --cores 8 {SUMMARY}"
+
+
+def settings(*parts: object) -> str:
+    return "/".join([SETTINGS, *map(str, parts)]) + ".json"
+
+
+# Which evaluations there are; the hash of each source file; and that of each import.
+PLAN, CODE_HASHES, LOCAL_HASHES = settings("summary"), settings("code"), settings("local")
+
+
+def manifest(*parts: object) -> str:
+    return "/".join([MANIFESTS, *map(str, parts)]) + ".json"
+
+
+def metrics(*parts: object) -> str:
+    return "/".join([METRICS, *map(str, parts)]) + ".json"
+
+
+def is_result(path: str) -> bool:
+    return path.startswith(result(""))
+
+
+def is_setting(path: str) -> bool:
+    return path.startswith(f"{SETTINGS}/")
+
+
+def _side(split: str) -> str:
+    return "train" if split == "train" else "eval"
+
+
+def raw(task: str, split: str) -> str:
+    return f"{RAW}/{task}/{_side(split)}"
+
+
+def validated(task: str, split: str) -> str:
+    return result("data", task, _side(split))
+
+
+def gold(task: str) -> str:
+    return result("gold_sets", task)
+
+
+def overlap(task: str) -> str:
+    return result("overlap", f"{task}.json")
+
+
+def examples(group: str) -> str:
+    return result("examples", group)
+
+
+def beside(summary: Path, table: str) -> Path:
+    """Where a table goes when the summary is written to that place."""
+    return summary.with_name(Path(table).name)

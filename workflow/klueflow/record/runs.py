@@ -1,0 +1,71 @@
+"""The names of runs, and of the stages and files that belong to them."""
+
+from functools import cache
+from typing import NamedTuple
+
+from klueflow.base.plugins import kind_names, kind_part
+from klueflow.record import paths
+
+TASK, MODEL = ("task",), ("model",)
+PAIR, RUN = ("task", "model"), ("task", "model", "seed")
+
+
+class Keys(NamedTuple):
+    """What the record must know of an entry of dvc.yaml, in any revision."""
+
+    # What tells its stages apart.
+    scope: tuple[str, ...]
+    # The files of the task's folder that it runs.
+    task_files: tuple[str, ...] = ()
+
+
+TRAINING_DATA = {"download": Keys(TASK, ("spec",)), "validate": Keys(TASK, ("spec", "data"))}
+GOLD = {
+    "download_eval": Keys(TASK, ("spec",)),
+    "validate_eval": Keys(TASK, ("spec", "data")),
+    "gold": Keys(TASK, ("spec",)),
+}
+SCORING = ("spec", "metrics")
+AROUND = {"quality": Keys(TASK, ("spec", "data")), "statistics": Keys(TASK, (*SCORING, "analysis"))}
+
+
+@cache
+def stage_keys() -> dict[str, Keys]:
+    """Of the shared stages, and of each kind's."""
+    found = TRAINING_DATA | GOLD | AROUND
+    for kind in kind_names():
+        found |= kind_part(kind, "stages", "STAGES")
+    return found
+
+
+class Run(NamedTuple):
+    """A task and a model, with a seed or without: a `pair`."""
+
+    task: str
+    model: str
+    seed: int | None = None
+
+    def parts(self, family: str) -> list[str]:
+        return [str(getattr(self, name)) for name in stage_keys()[family].scope]
+
+    def stage(self, family: str) -> str:
+        return f"{family}@{'-'.join(self.parts(family))}"
+
+    def path(self, kind: str) -> str:
+        """Its folder under results/KIND, for kinds that are kept by seed."""
+        return paths.result(kind, *self)
+
+    def settings_path(self, family: str) -> str:
+        """Seeds share their settings."""
+        return paths.settings(family, *self.parts(family)[:2])
+
+    def manifest_path(self, family: str) -> str:
+        return paths.manifest(family, *self.parts(family))
+
+    def __str__(self) -> str:
+        return f"{self.task}/{self.model}"
+
+
+class Cell(NamedTuple):
+    eval_set: str
+    metric: str

@@ -1,0 +1,103 @@
+"""What one revision recorded: its lock, settings, manifests and scores."""
+
+from datetime import datetime
+from functools import cached_property
+
+from klueflow.base.errors import InputError
+from klueflow.base.files import Record
+from klueflow.data.local import LOCAL_ROOT
+from klueflow.data.pointers import Import, read_pointers
+from klueflow.record import paths
+from klueflow.record.documents import Documents
+from klueflow.record.lock_text import hashes_in, parse_lock
+from klueflow.record.runs import Cell, Run
+from klueflow.record.trees import FileTree
+
+CODE_ROOT = "workflow/"
+
+
+class Snapshot(Documents):
+    def __init__(
+        self, name: str, tree: FileTree, date: datetime, kind: str, commit: str | None
+    ) -> None:
+        """`kind` is "commit", "run" or "workspace". It is `commit`, or was made on top of it."""
+        super().__init__()
+        self.name, self.tree, self.date, self.kind, self.commit = name, tree, date, kind, commit
+        self._hashes: dict[str, str | None] = {}
+
+    def read(self, path: str) -> bytes | None:
+        return self.tree.read(path)
+
+    def files(self, folder: str) -> list[str]:
+        return self.tree.files(folder)
+
+    def describe(self) -> Record:
+        date = self.date.isoformat(timespec="seconds")
+        return {"name": self.name, "kind": self.kind, "commit": self.commit, "date": date}
+
+    @cached_property
+    def lock(self) -> dict[str, Record]:
+        try:
+            return parse_lock(self.tree.read("dvc.lock") or b"")
+        except InputError as error:
+            raise InputError(f"{self.name}: {error}") from None
+
+    @cached_property
+    def outputs(self) -> dict[str, str]:
+        """The recorded hash of every output."""
+        return {p: h for stage in self.lock.values() for p, h in hashes_in(stage, "outs").items()}
+
+    def inputs(self, stage: str) -> dict[str, str]:
+        return hashes_in(self.lock.get(stage), "deps")
+
+    @cached_property
+    def imports(self) -> dict[str, Import]:
+        """As its .dvc files give them."""
+        names = (name for name in self.tree.files(str(LOCAL_ROOT)) if name.endswith(".dvc"))
+        paths = (LOCAL_ROOT / name for name in names)
+        return read_pointers({path: self.tree.read(path.as_posix()) or b"" for path in paths})
+
+    @cached_property
+    def recorded_imports(self) -> dict[str, Import] | None:
+        """As they were at the run. None if its release kept no record of them."""
+        recorded = self.document(paths.LOCAL_HASHES)
+        return recorded and {path: Import(**own) for path, own in recorded["imports"].items()}
+
+    def md5_of(self, path: str) -> str | None:
+        """The hash of a file or folder as it is in this revision, whatever the lock says."""
+        if path not in self._hashes:
+            self._hashes[path] = self.tree.dvc_hash(path)
+        return self._hashes[path]
+
+    @property
+    def code(self) -> dict[str, str]:
+        """The hash of each source file that the results were made with."""
+        return dict((self.document(paths.CODE_HASHES) or {}).get("md5", {}))
+
+    def code_of(self, stage: str) -> dict[str, str]:
+        listed = [path for path in self.inputs(stage) if path.startswith(CODE_ROOT)]
+        folders = tuple(f"{path}/" for path in listed)
+        return {p: found for p, found in self.code.items() if p in listed or p.startswith(folders)}
+
+    def runs(self, pair: Run) -> list[Run]:
+        return self.evaluations[pair].runs
+
+    def stages(self, pair: Run) -> list[str]:
+        return self.evaluations[pair].stages() if pair in self.evaluations else []
+
+    def scores(self, pair: Run) -> dict[Cell, float | None]:
+        return self.evaluations[pair].scores() if pair in self.evaluations else {}
+
+    def require_results(self) -> None:
+        if not (self.pairs and self.lock):
+            what = (
+                "Commit dvc.lock and results/ after a run."
+                if self.kind == "commit"
+                else "Run the pipeline first."
+            )
+            raise InputError(f"{self.name} has no recorded results. {what}")
+
+    def require_pair(self, pair: Run) -> None:
+        self.require_results()
+        if pair not in self.pairs:
+            raise InputError(f"{self.name} has no {pair}, only {', '.join(map(str, self.pairs))}")

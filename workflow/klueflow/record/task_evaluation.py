@@ -1,0 +1,134 @@
+"""What all evaluations share whose gold comes from a task's `gold` stage."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
+
+from klueflow.base.files import Record, value_sha256
+from klueflow.data.sampling import sample_name
+from klueflow.record import paths
+from klueflow.record.evaluation import Columns, Evaluation, Fact, decimal, file_fact, mean
+from klueflow.record.runs import Run
+
+if TYPE_CHECKING:
+    from klueflow.record.documents import Documents
+
+OFFICIAL = ("klue-v1.1", "klue-v1.0", "korquad-v1.0")
+
+
+class Place(NamedTuple):
+    """A file inside an output of dvc.yaml. Without a name, the output is the file."""
+
+    output: str
+    name: str = ""
+
+
+# Finds a file on disk, or in DVC's cache.
+Locate = Callable[[Place], Path]
+
+
+class Sample(TypedDict):
+    """The rows that were taken of a set."""
+
+    available: int
+    examples: int
+    sha256: str | None
+
+
+class TaskEvaluation(Evaluation):
+    def __init__(self, documents: "Documents", entry: Record) -> None:
+        super().__init__(documents, entry)
+        self.main_metric, self.group = entry["main_metric"], entry["task"]
+        self.seeds = list(entry.get("seeds", documents.seeds))
+
+    @property
+    def max_eval(self) -> int | None:
+        size: int | None = self.entry["max_eval"]
+        return size
+
+    def set_manifest(self, family: str, split: str) -> Record:
+        return self.documents.set_manifest(self.pair, family, split)
+
+    def evaluated_sets(self) -> list[str]:
+        return [
+            e["split"] for e in self.documents.document(self.manifest_path("validate_eval")) or ()
+        ]
+
+    def gold(self, split: str) -> Sample | None:
+        entries = self.documents.document(self.manifest_path("gold")) or ()
+        return next((e for e in entries if (e["split"], e["size"]) == (split, self.max_eval)), None)
+
+    def gold_file(self, split: str) -> Place:
+        return Place(paths.gold(self.pair.task), f"{sample_name(self.max_eval)}/{split}.parquet")
+
+    def gold_hash(self, split: str) -> str | None:
+        return found["sha256"] if (found := self.gold(split)) else None
+
+    def is_private(self, split: str) -> bool:
+        return bool(self.set_manifest("validate", split).get("private"))
+
+    @abstractmethod
+    def prediction_file(self, run: Run, split: str) -> Place: ...
+
+    def prediction_outputs(self) -> list[str]:
+        return list(dict.fromkeys(self.prediction_file(run, "dev").output for run in self.runs))
+
+    def features_file(self, split: str) -> Place | None:
+        """A table that says of each `id` whether its input was `cut`, or had `unknown` tokens."""
+        return None
+
+    def curve_file(self, run: Run) -> Place | None:
+        """A TSV with the `loss` of each step of training."""
+        return None
+
+    def metrics(self, split: str) -> list[str]:
+        return list(self.score(self.runs[0], split).without_overlap)
+
+    def columns(self, split: str, metric: str) -> Columns:
+        checked, sample = self.set_manifest("validate", split), self.gold(split)
+        assert sample
+        found: Columns = {
+            "dataset": (name := split_name(checked, sample["examples"] < sample["available"])),
+            "eval_data": name,
+            "data_hash": value_sha256([checked["hash"]]),
+            "benchmark": "klue" if self.entry["in_klue"] else "other",
+            "overlap_with": " ".join(self.entry["overlap_with"]),
+            "pretraining_checked": " ".join(self.entry["pretraining"]) or "no",
+        }
+        if self.entry["overlap_with"]:
+            by_seed = [self.score(run, split) for run in self.runs]
+            found["overlap_share"] = decimal(100 * (by_seed[0].n_overlap or 0) / by_seed[0].n)
+            found["mean_without_overlap"] = mean([s.without_overlap[metric] for s in by_seed])
+        return found
+
+    def facts(self) -> Iterator[Fact]:
+        for family in (f for f in ("download", "download_eval") if f in self.families):
+            files = (e for e in self.documents.document(self.manifest_path(family)) if e["split"])
+            yield from (file_fact(f"Data: {file['split']}", file) for file in files)
+        split, pretraining = self.scored_sets()[0], ", ".join(self.entry["pretraining"])
+        checked = f"checked against {pretraining}" if pretraining else "not checked"
+        text = f"Pretraining data: {checked}."
+        if sources := ", ".join(self.entry["overlap_with"]):
+            score = self.score(self.runs[0], split)
+            share = 100 * (score.n_overlap or 0) / score.n
+            text = f"{share:.2f}% of {split} overlaps with {sources}. {text}"
+        yield Fact("Contamination", text)
+
+
+def split_name(validated: Record, is_part: bool) -> str:
+    """What a set is, then what was done to it: `klue-v1.1+reviewed`."""
+    name, *changes = validated["dataset"].split("+")
+    return "+".join(["subset" if is_part and name in OFFICIAL else name, *changes])
+
+
+def dataset_name(train: str, evaluation: str) -> str:
+    """An official name needs both sides whole, official and unchanged."""
+    sides = [side.split("+") for side in (train, evaluation)]
+    names = {name for name, *_ in sides}
+    changes = sorted({change for _, *changes in sides for change in changes})
+    if len(names) == 1 and not (changes and names <= set(OFFICIAL)):
+        name = names.pop()
+    else:
+        name = "subset" if names <= {"subset", *OFFICIAL} and not changes else "custom"
+    return "+".join([name, *changes])

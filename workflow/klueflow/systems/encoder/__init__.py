@@ -1,0 +1,1 @@
+"""An encoder that klueflow fine-tunes."""

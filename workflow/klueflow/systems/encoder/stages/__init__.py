@@ -1,0 +1,12 @@
+from klueflow.record.runs import MODEL, PAIR, RUN, SCORING, Keys
+
+STAGES = {
+    "tokenizer": Keys(MODEL),
+    "checkpoint": Keys(MODEL),
+    "align": Keys(PAIR, ("spec", "align")),
+    "align_eval": Keys(PAIR, ("spec", "align")),
+    "alignment_report": Keys(PAIR, SCORING),
+    "finetune": Keys(RUN, ("head",)),
+    "predict": Keys(RUN, ("spec", "align", "head")),
+    "score": Keys(RUN, SCORING),
+}

@@ -1,0 +1,50 @@
+"""Fetches pretrained weights, with the vocabulary that their embedding rows stand for."""
+
+import pickle
+import sys
+from pathlib import Path
+
+from klueflow.base.errors import InputError
+from klueflow.base.files import read_document, value_sha256, write_manifest
+from klueflow.data.local import fingerprint
+from klueflow.pretrained.effective_tokenizer import write_effective_tokenizer
+from klueflow.pretrained.files import CODE_FILES, WEIGHT_FILES, fetch
+from klueflow.pretrained.own_code import OPT_IN, check_own_code
+
+
+def run(settings: Path, out: Path, manifest: Path) -> None:
+    source = read_document(settings)
+    names = fetch(source, WEIGHT_FILES, out, "weights")
+    if "config.json" not in names:
+        raise InputError(f"{source['source']} has no config.json")
+    if (is_trusted := source.get("trust_code", False)) and any(Path(source["source"]).glob("*.py")):
+        names += fetch(source, CODE_FILES, out, "code")
+    check_own_code(out, source["source"], is_trusted)
+    files = fingerprint(out, names)
+    if "pytorch_model.bin" in names:
+        convert_to_safetensors(out / "pytorch_model.bin", source["source"], is_trusted)
+    own_vocabulary = "tokenizer of its own, to tell which token each embedding stands for"
+    write_effective_tokenizer(source, out / "tokenizer.json", own_vocabulary)
+    write_manifest(manifest, [source | {"files": files, "hash": value_sha256(files)}])
+
+
+def convert_to_safetensors(pickled: Path, origin: str, is_trusted: bool = False) -> None:
+    import torch
+    from safetensors.torch import save_file
+
+    if is_trusted:
+        # Where a pickle finds the classes that it names.
+        sys.path.append(str(pickled.parent))
+    try:
+        weights = torch.load(pickled, map_location="cpu", weights_only=not is_trusted)
+    except (pickle.UnpicklingError, RuntimeError, EOFError, ImportError, AttributeError) as error:
+        cause = error if is_trusted else f"it is damaged, or holds code besides tensors. {OPT_IN}"
+        raise InputError(f"{origin}: {pickled.name} does not load: {cause}") from None
+    if isinstance(weights, torch.nn.Module):
+        weights = weights.state_dict()
+    if not isinstance(weights, dict) or not all(map(torch.is_tensor, weights.values())):
+        raise InputError(f"{origin}: {pickled.name} holds other things than a model's weights")
+    # Tied weights share memory, which safetensors refuses.
+    separate = {name: value.clone().contiguous() for name, value in weights.items()}
+    save_file(separate, pickled.with_name("model.safetensors"), metadata={"format": "pt"})
+    pickled.unlink()

@@ -1,0 +1,117 @@
+"""One interface over every `AutoModel` encoder."""
+
+from pathlib import Path
+
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+
+from klueflow.base.errors import InputError
+from klueflow.base.files import Record
+from klueflow.systems.encoder.training.batching import micro_batches, packed_micro_batches
+from klueflow.systems.encoder.training.dropout import use_quick_dropout
+from klueflow.systems.encoder.training.embeddings import TouchedRows
+from klueflow.systems.encoder.training.head import Encoded
+from klueflow.systems.encoder.training.loading import load_pretrained, usable_positions
+from klueflow.systems.encoder.training.onednn import use_onednn
+from klueflow.systems.encoder.training.packing import allow_packing, run_packed
+from klueflow.systems.encoder.training.transplant import Transplant
+
+
+class Encoder(nn.Module):
+    def __init__(
+        self,
+        checkpoint: Path,
+        tokenizer: Path,
+        token_ids: Tensor,
+        dropout: float | None = None,
+        trust_code: bool = False,
+    ) -> None:
+        """Only the embedding rows of `token_ids` can be trained."""
+        super().__init__()
+        self.model = load_pretrained(checkpoint, dropout, trust_code)
+        # Other code may mix neighbouring tokens outside attention.
+        self.can_pack = not trust_code and allow_packing(self.model)
+        use_onednn(self.model)
+        use_quick_dropout(self.model)
+        config = self.model.config
+        self.width: int = config.hidden_size
+        self.padding_id: int = config.pad_token_id or 0
+        self.takes_segments = getattr(config, "type_vocab_size", 0) > 1
+
+        embedding = self.model.get_input_embeddings()
+        assert isinstance(embedding, nn.Embedding)
+        self.transplant = self._plan(checkpoint, tokenizer, embedding.num_embeddings)
+        table = self.transplant.apply(embedding.weight.detach())
+        # The padding id gets no gradient, and from RoBERTa no position. A token that another
+        # vocabulary puts there moves to a row of its own.
+        self.displaced_id: int | None = None
+        if self.padding_id in self.transplant.sources:
+            self.displaced_id = len(table)
+            table = torch.cat([table, table[self.padding_id, None]])
+            token_ids = token_ids.where(token_ids != self.padding_id, self.displaced_id)
+        self.model.set_input_embeddings(TouchedRows(table, token_ids, embedding.padding_idx))
+
+    @staticmethod
+    def _plan(checkpoint: Path, tokenizer: Path, rows: int) -> Transplant:
+        own_file = checkpoint / "tokenizer.json"
+        own = Tokenizer.from_file(str(own_file))
+        if (highest := max(own.get_vocab().values())) >= rows:
+            raise InputError(
+                f"{checkpoint} has {rows} embeddings, but its own tokenizer has ids up to "
+                f"{highest}, so which token each stands for is unknown. Keep the checkpoint's own "
+                "tokenizer files unchanged, and edit a copy."
+            )
+        if tokenizer.read_bytes() == own_file.read_bytes():
+            return Transplant()
+        return Transplant.between(Tokenizer.from_file(str(tokenizer)), own)
+
+    @property
+    def words(self) -> TouchedRows:
+        words = self.model.get_input_embeddings()
+        assert isinstance(words, TouchedRows)
+        return words
+
+    @property
+    def packs(self) -> bool:
+        """On a GPU, many small attention calls would cost more than the padding."""
+        return self.can_pack and self.words.rows.is_cpu
+
+    def micro_batches(self, features: list[Record], max_tokens: int) -> list[list[int]]:
+        if self.packs:
+            return packed_micro_batches(features, max_tokens)
+        return micro_batches(features, max_tokens, self.words.rows.device.type)
+
+    def check_length(self, max_length: int) -> None:
+        limit = usable_positions(self.model)
+        if limit is not None and max_length > limit:
+            raise InputError(
+                f"max_length is {max_length}, but this checkpoint takes at most {limit} tokens. "
+                "Lower it in params.yaml."
+            )
+
+    def forward(self, features: list[Record]) -> Encoded:
+        device = self.words.rows.device
+
+        def windows(column: str, fill: int) -> Tensor:
+            rows = [torch.tensor(window) for feature in features for window in feature[column]]
+            return pad_sequence(rows, batch_first=True, padding_value=fill).to(device)
+
+        padded = windows("input_ids", -1)
+        real = padded >= 0
+        if self.displaced_id is not None:
+            padded = padded.where(padded != self.padding_id, self.displaced_id)
+        inputs = {"input_ids": padded.where(real, self.padding_id)}
+        if self.takes_segments:
+            inputs["token_type_ids"] = windows("type_ids", 0)
+        if self.packs:
+            hidden = run_packed(self.model, inputs, real)
+        else:
+            hidden = self.model(**inputs, attention_mask=real.long()).last_hidden_state
+
+        lengths = torch.tensor([sum(map(len, f["input_ids"])) for f in features], device=device)
+        mask = torch.arange(int(lengths.max()), device=device) < lengths[:, None]
+        if len(hidden) > len(features):
+            hidden = hidden.new_zeros(*mask.shape, self.width).index_put((mask,), hidden[real])
+        return Encoded(features, hidden, mask)

@@ -1,0 +1,93 @@
+"""A fine-tune's state between two steps, kept outside the hashed outputs."""
+
+import json
+import os
+import sys
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor, nn
+
+from klueflow.base.files import FORMAT_VERSION, Record, resume_file, value_sha256
+
+SECONDS_BETWEEN_SAVES = 120
+
+
+@dataclass
+class History:
+    losses: list[float] = field(default_factory=list)
+    # The selection score by step, and the step whose weights the model ends with.
+    checks: dict[int, float | None] = field(default_factory=dict)
+    kept_step: int = 0
+    best_weights: dict[str, Tensor] = field(default_factory=dict)
+
+
+class ResumePoint:
+    def __init__(self, path: Path, key: str, seconds: float = SECONDS_BETWEEN_SAVES) -> None:
+        """State that was saved under another key is never used."""
+        self.path, self.key, self.seconds = path, key, seconds
+        self._saved_at = time.monotonic()
+
+    @classmethod
+    def of_this_job(cls, name: str, environment: Record) -> "ResumePoint | None":
+        """The engines pass the hash of the stage's command and inputs."""
+        if not (inputs := os.environ.get("KLUEFLOW_INPUT_KEY")):
+            return None
+        seconds = float(os.environ.get("KLUEFLOW_SAVE_SECONDS", SECONDS_BETWEEN_SAVES))
+        key = value_sha256([FORMAT_VERSION, inputs, environment])
+        return cls(resume_file(name), key, seconds)
+
+    def save_if_due(
+        self, model: nn.Module, optimizer: torch.optim.Optimizer, history: History
+    ) -> None:
+        if time.monotonic() - self._saved_at < self.seconds:
+            return
+        parts = {"model": model.state_dict(), "best": history.best_weights}
+        parts |= {str(index): own for index, own in optimizer.state_dict()["state"].items()}
+        parts["random"] = {"cpu": torch.get_rng_state()}
+        if torch.cuda.is_initialized():
+            parts["random"]["cuda"] = torch.cuda.get_rng_state()
+        tensors = {
+            f"{part}/{name}": value.cpu().contiguous()
+            for part, own in parts.items()
+            for name, value in own.items()
+        }
+        progress = json.dumps([history.losses, [*history.checks.items()], history.kept_step])
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        unfinished = self.path.with_suffix(".tmp")
+        try:
+            save_file(tensors, unfinished, {"key": self.key, "progress": progress})
+            with unfinished.open("rb") as stream:
+                os.fsync(stream.fileno())
+            os.replace(unfinished, self.path)
+        except (OSError, SafetensorError) as error:
+            # The training itself can still finish.
+            unfinished.unlink(missing_ok=True)
+            print(f"warning: could not save {self.path}: {error}", file=sys.stderr)
+        self._saved_at = time.monotonic()
+
+    def restore(self, model: nn.Module, optimizer: torch.optim.Optimizer) -> History | None:
+        parts: dict[str, dict[str, Tensor]] = defaultdict(dict)
+        try:
+            with safe_open(self.path, "pt") as stored:
+                if (about := stored.metadata())["key"] != self.key:
+                    return None
+                for name in stored.keys():  # noqa: SIM118
+                    part, _, inner = name.partition("/")
+                    parts[part][inner] = stored.get_tensor(name).clone()
+        except (OSError, SafetensorError):
+            return None
+        model.load_state_dict(parts["model"])
+        moments = {int(part): own for part, own in parts.items() if part.isdecimal()}
+        optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+        torch.set_rng_state(parts["random"]["cpu"])
+        if "cuda" in parts["random"]:
+            torch.cuda.set_rng_state(parts["random"]["cuda"])
+        losses, checks, kept_step = json.loads(about["progress"])
+        print(f"resuming after step {len(losses)}", flush=True)
+        return History(losses, dict(checks), kept_step, parts["best"])

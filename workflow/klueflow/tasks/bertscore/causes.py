@@ -1,0 +1,3 @@
+from klueflow.lineage.standalone_walk import StandaloneWalk
+
+WALK = StandaloneWalk

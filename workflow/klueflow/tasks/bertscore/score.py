@@ -1,0 +1,52 @@
+"""BERTScore of texts or of a file. torch is imported only once the input has been checked."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tqdm import tqdm
+
+from klueflow.base.errors import InputError
+from klueflow.base.files import Record
+from klueflow.tasks.bertscore.options import ADDED_FIELDS, DEFAULTS, USUAL_LAYOUT, Layout, Options
+from klueflow.tasks.bertscore.pairs import Pair, PairFile
+
+if TYPE_CHECKING:
+    from klueflow.tasks.bertscore.scorer import BertScorer
+
+
+def score_texts(
+    references: Sequence[str | Sequence[str]],
+    candidates: Sequence[str],
+    options: Options = DEFAULTS,
+) -> list[Record]:
+    """For each candidate, the fields that `score_file` adds to a record."""
+    if isinstance(references, str) or isinstance(candidates, str):
+        raise InputError("give lists of texts, even for one pair")
+    if len(references) != len(candidates):
+        raise InputError(f"{len(references)} references do not fit {len(candidates)} candidates")
+    from klueflow.tasks.bertscore.scorer import BertScorer
+
+    pairs = [
+        Pair([own] if isinstance(own, str) else list(own), candidate)
+        for own, candidate in zip(references, candidates, strict=True)
+    ]
+    return list(BertScorer(options, pairs).score(pairs))
+
+
+def score_file(
+    path: Path, output: Path, options: Options = DEFAULTS, layout: Layout = USUAL_LAYOUT
+) -> "BertScorer":
+    """Writes every record to `output` with its scores. `overview.overview` sums that file up."""
+    pairs = PairFile(path, layout)
+    count = pairs.count()
+    with pairs.records.writer(output, ADDED_FIELDS) as write:
+        from klueflow.tasks.bertscore.scorer import BertScorer
+
+        scorer = BertScorer(options, pairs)
+        scores = tqdm(
+            scorer.score(pairs), "bertscore", count, unit=" pairs", delay=15, mininterval=15
+        )
+        for item, added in zip(pairs.records, scores, strict=True):
+            write(item, added)
+    return scorer

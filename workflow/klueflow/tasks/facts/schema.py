@@ -1,0 +1,67 @@
+"""The keys of params.yaml under `facts`."""
+
+from pydantic import PositiveInt, TypeAdapter
+
+from klueflow.llm.decoding import Decoding
+from klueflow.llm.server import Connection
+from klueflow.settings.section import Encoding, Name, Pretrained, Section
+from klueflow.tasks.facts.prompts import DEFAULT_PROMPT
+
+
+class Notes(Section):
+    """From `source` or from `klue_re`, which takes what `data.source` takes."""
+
+    source: str | None = None
+    klue_re: str | None = None
+    encoding: Encoding = "utf-8"
+    private: bool = False
+    max_notes: PositiveInt | None = None
+    aliases: str | None = None
+    strip_particles: bool = False
+    symmetric: list[Name] = []
+    inverse: dict[Name, Name] = {}
+
+
+class Server(Section):
+    url: str
+    model: Name
+    digest: Name | None = None
+    concurrency: int = Connection.concurrency
+    timeout: float = Connection.timeout
+    retries: int = Connection.retries
+    api_key_env: str | None = None
+
+
+class DecodingKeys(Section):
+    max_tokens: int = Decoding.max_tokens
+    temperature: float = Decoding.temperature
+    top_p: float = Decoding.top_p
+    seed: int = Decoding.seed
+
+
+class Extractor(Section):
+    """With one of `predictions`, `checkpoint` and `server`."""
+
+    notes: str
+    predictions: str | None = None
+    encoding: Encoding = "utf-8"
+    checkpoint: Pretrained | None = None
+    server: Server | None = None
+    prompt: str = DEFAULT_PROMPT
+    relations: list[Name] = []
+    decoding: DecodingKeys = DecodingKeys()
+    threads: PositiveInt = 1
+
+
+class RelationModel(Section):
+    notes: str
+
+
+class Facts(Section):
+    notes: dict[str, Notes] = {}
+    systems: dict[str, Extractor] = {}
+    re_models: dict[str, RelationModel] = {}
+    policies: dict[str, dict[str, float]] = {}
+
+
+SECTION = TypeAdapter(Facts)

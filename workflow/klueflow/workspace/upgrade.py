@@ -1,0 +1,128 @@
+"""Brings a workspace's copy of the code up to the installed release."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from klueflow.base.errors import InputError
+from klueflow.base.files import Record, read_document
+from klueflow.data.local import LOCAL_ROOT
+from klueflow.record.hashes import file_md5
+from klueflow.workspace import (
+    PACKAGE,
+    RELEASE_RECORD,
+    release_files,
+    require_workspace,
+    write_release_record,
+)
+
+BACKUPS = Path(".klueflow/upgrades")
+# All that a plan reads, but for data/local.
+PLANNED_FROM = ("workflow", "data/sample", "dvc.yaml", "dvc.lock", "params.yaml", ".dvcignore")
+
+
+@dataclass
+class Upgrade:
+    written: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    # Files that the user edited: those that the release leaves alone, and those that it replaces.
+    kept_edits: list[str] = field(default_factory=list)
+    replaced_edits: list[str] = field(default_factory=list)
+    # Each has `stage`, `certain` and `causes`.
+    stale_finetunes: list[Record] = field(default_factory=list)
+
+
+def plan_upgrade() -> Upgrade:
+    """Changes nothing."""
+    require_workspace()
+    if PACKAGE.resolve().is_relative_to(Path("workflow").resolve()):
+        raise InputError("this klueflow is the workspace's own copy. In a clone, use `git pull`.")
+    record, release = Path(RELEASE_RECORD), release_files()
+    installed = read_document(record)["md5"] if record.exists() else {}
+    upgrade = Upgrade()
+    for name in sorted(installed.keys() | release.keys()):
+        if Path(name).is_absolute() or ".." in Path(name).parts:
+            raise InputError(f"{record} names {name}, which is outside the workspace")
+        old, new = installed.get(name), file_md5(release[name]) if name in release else None
+        present = file_md5(Path(name)) if Path(name).is_file() else None
+        if present == new:
+            continue
+        if present and old == new:
+            upgrade.kept_edits.append(name)
+            continue
+        (upgrade.written if new else upgrade.removed).append(name)
+        if present not in (None, old):
+            upgrade.replaced_edits.append(name)
+    if upgrade.written or upgrade.removed:
+        upgrade.stale_finetunes = _rehearse(upgrade)
+    return upgrade
+
+
+def apply_upgrade(upgrade: Upgrade) -> Path:
+    """Returns the folder that holds every file as it was. A stopped upgrade can be run again."""
+    from klueflow.engine.lockfile import secure_locked_results
+    from klueflow.engine.ownership import sole_owner
+    from klueflow.record.dvc.pipeline import open_repo
+
+    with sole_owner(repo := open_repo()):
+        secure_locked_results(repo)
+        backup = next(BACKUPS / str(n) for n in count(1) if not (BACKUPS / str(n)).exists())
+        _copy_parts([*upgrade.written, *upgrade.removed, RELEASE_RECORD], backup)
+        _replace_files(upgrade, Path())
+        write_release_record(Path(), release_files())
+    return backup
+
+
+def _replace_files(upgrade: Upgrade, folder: Path) -> None:
+    release = release_files()
+    for name in upgrade.removed:
+        (folder / name).unlink(missing_ok=True)
+    for name in upgrade.written:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(release[name], folder / name)
+
+
+def _copy_parts(parts: list[str], folder: Path) -> None:
+    for part in filter(Path.exists, map(Path, parts)):
+        (folder / part).parent.mkdir(parents=True, exist_ok=True)
+        (shutil.copytree if part.is_dir() else shutil.copyfile)(part, folder / part)
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    try:
+        os.link(source, target)
+    except OSError:
+        shutil.copyfile(source, target)
+
+
+def _rehearse(upgrade: Upgrade) -> list[Record]:
+    """Upgrades a copy and asks its code, which has the user's own tasks too."""
+    BACKUPS.parent.mkdir(exist_ok=True)
+    with TemporaryDirectory(dir=BACKUPS.parent) as scratch:
+        folder = Path(scratch)
+        _copy_parts([*PLANNED_FROM, f"{LOCAL_ROOT}/README.md"], folder)
+        _replace_files(upgrade, folder)
+        shutil.copytree(
+            LOCAL_ROOT,
+            folder / LOCAL_ROOT,
+            copy_function=_link_or_copy,
+            ignore=lambda inside, _: ["README.md"] * (Path(inside) == LOCAL_ROOT),
+            dirs_exist_ok=True,
+        )
+        (folder / ".dvc").mkdir()
+        (folder / ".dvc/config").write_text("[core]\nno_scm = true\nsite_cache_dir = tmp/site\n")
+        command = [sys.executable, "workflow/run.py", "--forecast"]
+        asked = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
+    if asked.returncode:
+        cause = asked.stderr.strip().removeprefix("error: ")
+        raise InputError(
+            f"nothing was changed, since the upgraded workspace would not run: {cause}"
+        )
+    stale: list[Record] = json.loads(asked.stdout)
+    return stale
