@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from klueflow.base.files import Record
+from klueflow.base.shapes import Line
 from klueflow.base.tables import read_table
 from klueflow.scoring.predictions import score_predictions
 from klueflow.tasks.re.spec import LABELS as RELATIONS
@@ -30,7 +31,7 @@ def main() -> None:
     }
     for task, (name, predict) in predictors.items():
         dev = rows(task, "eval/dev")
-        lines = [{"id": r["id"], "prediction": predict(r), "probabilities": shares} for r in dev]
+        lines = [Line(id=r["id"], prediction=predict(r), probabilities=shares) for r in dev]
         print(f"{task}, {name}: {score_predictions(task, dev, lines, name)}")
 
 

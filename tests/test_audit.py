@@ -364,7 +364,7 @@ def test_stale_and_uncommitted_results_are_marked(ask, copy):
         return " ".join(mark for mark in found if "mixed" not in mark)
 
     edit_params(copy, lambda params: params["tasks"]["ynat"].update(max_eval=10))
-    assert marks() == "stale: the settings of align_eval@ynat-a changed after the run"
+    assert marks().startswith("stale: the settings of gold@ynat changed after the run, ")
     call(copy, "git", "commit", "--quiet", "--all", "--message", "not run")
     assert marks("HEAD") == marks()
     call(copy, *SNAKEMAKE)

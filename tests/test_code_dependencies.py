@@ -24,8 +24,8 @@ LOADERS = {
     "load_scorer": "metrics",
     "load_analysis": "analysis",
 }
-# Messages and module lookup, which shape no output.
-UNHASHED = {"klueflow.base.errors", "klueflow.base.plugins"}
+# Messages, module lookup and types, which shape no output.
+UNHASHED = {"klueflow.base.errors", "klueflow.base.plugins", "klueflow.base.shapes"}
 # The files that a stage finds by their folders.
 OF_KINDS = ("systems/*/evaluation.py", "systems/*/stages/__init__.py")
 FOUND = {

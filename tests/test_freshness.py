@@ -231,7 +231,8 @@ def released(tmp_path):
 @pytest.mark.parametrize("name", ["nothing", "gate", "default spelt out", "seed added", "setting"])
 def test_a_workspace_of_an_earlier_release_is_judged_too(released, capsys, name):
     commit(released)
-    edit, whole, _, _ = EDITS[name]
+    # What an edit reaches under another release's code cannot be told, so it counts as stale.
+    edit, whole = EDITS[name][0], name in ("nothing", "gate")
     edit(released)
     with chdir(released):
         assert cli_json(capsys, "status")[1]["fresh"] == whole

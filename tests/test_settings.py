@@ -104,7 +104,12 @@ def test_later_layers_win(workspace):
     ("path", "value", "files"),
     [
         ("tasks/ynat/epochs", 4, set()),
-        ("tasks/ynat/max_eval", 5, {"align_eval/ynat/a", "align_eval/ynat/b"}),
+        (
+            "tasks/ynat/max_eval",
+            5,
+            {f"{stage}/ynat/{model}" for stage in ("align_eval", "score") for model in "ab"}
+            | {"gold/ynat", "statistics/ynat", "summary"},
+        ),
         ("models/a/tasks/ynat/epochs", 1, {"finetune/ynat/a"}),
         ("models/a/tasks/mrc/null_threshold", 1.0, {"align_eval/mrc/a", "predict/mrc/a"}),
         ("models/a/tokenizer/source", "data/local/b", {"tokenizer/a"}),

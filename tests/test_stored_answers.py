@@ -1,6 +1,7 @@
 """Answers made elsewhere, from their files to the summary, the report and the audit."""
 
 import json
+import os
 import shutil
 from contextlib import chdir
 
@@ -18,7 +19,7 @@ from engines import (
     summary,
 )
 from klueflow.base.errors import InputError
-from klueflow.base.files import read_stored_lines, write_json_lines
+from klueflow.base.files import read_stored_lines, write_json_lines, write_text
 from klueflow.base.tables import read_table
 from klueflow.report.summary import read_summary
 from klueflow.scoring.score_files import score_files
@@ -85,7 +86,7 @@ def test_they_need_no_torch_no_model_and_no_training_data(tmp_path, engine):
     (site := tmp_path / "site").mkdir()
     for name in ("torch", "transformers", "huggingface_hub"):
         (site / f"{name}.py").write_text("import os; os._exit(99)")
-    without = {"PYTHONPATH": str(site)}
+    without = {"PYTHONPATH": os.pathsep.join([str(site), os.environ["PYTHONPATH"]])}
     call(folder, *COMMANDS[engine], environment=without)
     commit(folder)
     for command in ("verify", "status", "summary", "why", "gate HEAD", "trace ynat vendor"):
@@ -313,6 +314,36 @@ def test_answers_to_a_private_set_stay_out_of_git(workspace, capsys):
     assert cli_json(capsys, "import", "data/local/mine")[0] == 0
     edit_params(workspace, lambda params: params["data"].update(private=True))
     assert "is private, but git would take it" in cli_json(capsys, "summary")[1]["error"]
+
+
+def test_another_kind_is_a_folder_and_its_stages(tmp_path):
+    """As docs/adding-a-kind.md says, here from a copy of this kind under other names."""
+    folder = only_stored(tmp_path / "w", ["ynat"])
+    systems, pipeline = folder / "workflow/klueflow/systems", (folder / "dvc.yaml").read_text()
+
+    def renamed(text):
+        text = text.replace("given.predictions", "given.guesses").replace(
+            '= "predictions"', '= "guesses"'
+        )
+        return (
+            text.replace("    predictions: ", "    guesses: ")
+            .replace("stored", "mine")
+            .replace("answers", "picks")
+        )
+
+    for path in (systems / "stored").rglob("*.py"):
+        write_text(
+            systems / renamed(path.relative_to(systems).as_posix()), renamed(path.read_text())
+        )
+    stages = pipeline[pipeline.index("  answers:") : pipeline.index("  # Every kind")]
+    (folder / "dvc.yaml").write_text(pipeline + renamed(stages))
+    edit_params(
+        folder, lambda p: p["models"].update(new={"guesses": p["models"]["vendor"]["predictions"]})
+    )
+    run(folder)
+    assert_both_engines_are_done(folder)
+    rows = {row["kind"]: (row["mean"], row["ci_low"]) for row in summary(folder)}
+    assert rows["mine"] == rows["stored"]
 
 
 def test_there_are_no_weights_to_use(workspace, capsys):

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +60,7 @@ def read_manifest(path: Path) -> list[Record]:
     return entries
 
 
-def write_json_lines(path: Path, records: Iterable[Record]) -> None:
+def write_json_lines(path: Path, records: Iterable[Mapping[str, Any]]) -> None:
     lines = (json.dumps(record, ensure_ascii=False, allow_nan=False) + "\n" for record in records)
     write_text(path, "".join(lines))
 

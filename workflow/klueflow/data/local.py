@@ -10,6 +10,7 @@ from pathlib import Path
 
 from klueflow.base.errors import InputError, KlueflowError
 from klueflow.base.files import Record, file_sha256
+from klueflow.base.shapes import SourceFile
 
 LOCAL_ROOT = Path("data/local")
 SAMPLE_ROOT = Path("data/sample")
@@ -88,7 +89,7 @@ def pinned_files(settings: Record) -> dict[str, str]:
     return found
 
 
-def describe_file(pinned: Record) -> Record:
+def describe_file(pinned: Record) -> SourceFile:
     """As a manifest records a user's file, or one of the sample."""
     is_sample = SAMPLE_ROOT in Path(pinned["path"]).parents
     return {

@@ -36,7 +36,10 @@ class TaskLineage(Lineage[T]):
         return sample["examples"] if (sample := self.evaluation.gold(split)) else None
 
     def _set_chain(self, name: str) -> Record:
-        raw, checked = (self.evaluation.set_manifest(f, name) for f in ("download", "validate"))
+        raw, checked = (
+            dict(own or {})
+            for own in (self.evaluation.downloaded(name), self.evaluation.validated(name))
+        )
         of_raw = ("source", "origin", "revision", "licence", "sha256")
         of_checked = ("dataset", "derived", "private", "decisions", "rows")
         return {
@@ -79,7 +82,7 @@ class TaskLineage(Lineage[T]):
         return self.contents.rows(self.pair.task, split)
 
     def example(self, split: str, name: str) -> dict[str, Look]:
-        if not (checked := self.evaluation.set_manifest("validate", split)):
+        if not (checked := self.evaluation.validated(split)):
             return {}
         return {
             "raw": lambda: self._raw("dev" if "derived" in checked else split, name),

@@ -57,11 +57,11 @@ class TaskWalk(Walk[T]):
         return self._settle(family, found if any(found) else [self._code_of(family)])
 
     def _data(self, name: str) -> bool:
-        if not self._differs(lambda side, _: side.set_manifest("validate", name).get("hash")):
+        if not self._differs(lambda side, _: side.rows_hash(name)):
             return False
         family = "validate" if name == "train" else "validate_eval"
-        checked = [side.set_manifest("validate", name) for side in self.sides]
-        raw = [side.set_manifest("download", name) for side in self.sides]
+        checked = [dict(side.validated(name) or {}) for side in self.sides]
+        raw = [dict(side.downloaded(name) or {}) for side in self.sides]
         settings = self._given(family)
         given = [side.get("sets", {}).get(name, {}) for side in settings]
         changes = []

@@ -10,7 +10,6 @@ from tokenizers.normalizers import BertNormalizer
 from klueflow.base.errors import InputError
 from klueflow.base.files import Record, write_text
 from klueflow.base.user_files import read_user_json, read_user_text
-from klueflow.data.local import fingerprint
 from klueflow.pretrained.files import TOKENIZER_FILES, fetch
 from klueflow.pretrained.tokenizer_options import with_options
 
@@ -21,9 +20,9 @@ def write_effective_tokenizer(
     """Returns the hashes of the files that it was made from."""
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        names = fetch(source, TOKENIZER_FILES, folder, what)
+        files = fetch(source, TOKENIZER_FILES, folder, what)
         try:
-            tokenizer = _as_saved(folder) if "tokenizer.json" in names else _converted(folder)
+            tokenizer = _as_saved(folder) if "tokenizer.json" in files else _converted(folder)
         # `tokenizers` raises plain Exception for a malformed file.
         except Exception as error:
             cause = str(error).replace(f"{scratch}/", "")
@@ -34,7 +33,7 @@ def write_effective_tokenizer(
             # BPE dropout is unseeded, so no run could be repeated.
             tokenizer.model.dropout = None
         write_text(target, (with_options(tokenizer, options) if options else tokenizer).to_str())
-        return fingerprint(folder, names)
+        return files
 
 
 def _as_saved(folder: Path) -> Tokenizer:

@@ -8,9 +8,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from klueflow.base.errors import InputError, name_some
-from klueflow.base.files import Record
+from klueflow.base.files import Record, file_sha256
 from klueflow.data.local import copy_checked
-from klueflow.pretrained.hub import download_snapshot
+from klueflow.pretrained.hub import checked_sha256, download_snapshot
 
 # Each is a list of alternatives, tried in order: the first pattern of one must match.
 Choices = Sequence[Sequence[str]]
@@ -105,12 +105,13 @@ def _refuse_other_weights(folder: Path, names: list[str], origin: str) -> None:
             )
 
 
-def fetch(source: Record, choices: Choices, target: Path, what: str) -> list[str]:
-    """Copies the needed files into `target`, and returns their names."""
-    folder, names = locate(source, choices, what)
+def fetch(source: Record, choices: Choices, target: Path, what: str) -> dict[str, str]:
+    """Copies the needed files into `target`, and returns the SHA-256 of each, by its name."""
+    (folder, names), pinned = locate(source, choices, what), source.get("files", {})
     for name in names:
-        copy_checked(folder / name, target / name, source.get("files", {}).get(name))
-    return names
+        copy_checked(folder / name, target / name, pinned.get(name))
+    of_file = checked_sha256 if source["revision"] else file_sha256
+    return {name: pinned.get(name) or of_file(folder / name) for name in names}
 
 
 def _from_hub(repository: str, commit: str, choices: Choices) -> tuple[Path, list[str]]:

@@ -29,6 +29,12 @@ def download_snapshot(repository: str, commit: str, patterns: Sequence[str]) -> 
     raise KlueflowError(f"{damaged[0].name} of {repository} arrived twice with a wrong checksum")
 
 
+def checked_sha256(path: Path) -> str:
+    """Of a file in a snapshot. A large one was checked against its link as it was fetched."""
+    linked = path.readlink().name if path.is_symlink() else ""
+    return linked if len(linked) == 64 else file_sha256(path)
+
+
 def _is_damaged(path: Path) -> bool:
     """The client checks sizes alone. It links each file to a blob, named by the Hub's checksum."""
     if not path.is_symlink():

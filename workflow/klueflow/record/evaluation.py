@@ -10,6 +10,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from klueflow.base.files import Record
+from klueflow.base.shapes import SourceFile
 from klueflow.record import paths
 from klueflow.record.runs import Cell, Run
 from klueflow.record.scores import SeedScore
@@ -174,7 +175,7 @@ class Evaluation(ABC):
         return self.builds_on.caveats() if self.builds_on else []
 
 
-def file_fact(label: str, file: Record) -> Fact:
+def file_fact(label: str, file: SourceFile) -> Fact:
     text = f"{file['origin']}; {file['dataset']}; licence {file['licence']}"
     return Fact(label, text, file["sha256"])
 

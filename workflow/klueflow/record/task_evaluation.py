@@ -3,9 +3,10 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from klueflow.base.files import Record, value_sha256
+from klueflow.base.shapes import Downloaded, Sample, Validated
 from klueflow.data.sampling import sample_name
 from klueflow.record import paths
 from klueflow.record.evaluation import Columns, Evaluation, Fact, decimal, file_fact, mean
@@ -28,14 +29,6 @@ class Place(NamedTuple):
 Locate = Callable[[Place], Path]
 
 
-class Sample(TypedDict):
-    """The rows that were taken of a set."""
-
-    available: int
-    examples: int
-    sha256: str | None
-
-
 class TaskEvaluation(Evaluation):
     def __init__(self, documents: "Documents", entry: Record) -> None:
         super().__init__(documents, entry)
@@ -47,8 +40,15 @@ class TaskEvaluation(Evaluation):
         size: int | None = self.entry["max_eval"]
         return size
 
-    def set_manifest(self, family: str, split: str) -> Record:
-        return self.documents.set_manifest(self.pair, family, split)
+    def downloaded(self, split: str) -> Downloaded | None:
+        return cast(Downloaded, self.documents.set_manifest(self.pair, "download", split)) or None
+
+    def validated(self, split: str) -> Validated | None:
+        return cast(Validated, self.documents.set_manifest(self.pair, "validate", split)) or None
+
+    def rows_hash(self, split: str) -> str | None:
+        """Of the whole set, before sampling."""
+        return found["hash"] if (found := self.validated(split)) else None
 
     def evaluated_sets(self) -> list[str]:
         return [
@@ -66,7 +66,7 @@ class TaskEvaluation(Evaluation):
         return found["sha256"] if (found := self.gold(split)) else None
 
     def is_private(self, split: str) -> bool:
-        return bool(self.set_manifest("validate", split).get("private"))
+        return bool((found := self.validated(split)) and found["private"])
 
     @abstractmethod
     def prediction_file(self, run: Run, split: str) -> Place: ...
@@ -86,8 +86,8 @@ class TaskEvaluation(Evaluation):
         return list(self.score(self.runs[0], split).without_overlap)
 
     def columns(self, split: str, metric: str) -> Columns:
-        checked, sample = self.set_manifest("validate", split), self.gold(split)
-        assert sample
+        checked, sample = self.validated(split), self.gold(split)
+        assert checked and sample
         found: Columns = {
             "dataset": (name := split_name(checked, sample["examples"] < sample["available"])),
             "eval_data": name,
@@ -116,7 +116,7 @@ class TaskEvaluation(Evaluation):
         yield Fact("Contamination", text)
 
 
-def split_name(validated: Record, is_part: bool) -> str:
+def split_name(validated: Validated, is_part: bool) -> str:
     """What a set is, then what was done to it: `klue-v1.1+reviewed`."""
     name, *changes = validated["dataset"].split("+")
     return "+".join(["subset" if is_part and name in OFFICIAL else name, *changes])

@@ -3,18 +3,20 @@
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from klueflow.base.errors import InputError, name_some
 from klueflow.base.files import Record
 from klueflow.base.hangul import composed, has_decomposed
+from klueflow.base.shapes import Line
 from klueflow.base.user_files import read_json_lines
 from klueflow.scoring.scorer import Score, Scorer, load_scorer
 
 FAULTS_SHOWN = 20
 
 
-def read_predictions(path: Path, encoding: str = "utf-8") -> list[Record]:
-    lines = []
+def read_predictions(path: Path, encoding: str = "utf-8") -> list[Line]:
+    lines: list[Any] = []
     for number, line in read_json_lines(path, encoding):
         if not (
             isinstance(line, dict) and type(line.get("id")) in (str, int) and "prediction" in line
@@ -29,7 +31,7 @@ def read_predictions(path: Path, encoding: str = "utf-8") -> list[Record]:
 
 
 def score_predictions(
-    task: str, gold: list[Record], lines: list[Record], origin: str, labels: Sequence[str] = ()
+    task: str, gold: list[Record], lines: list[Line], origin: str, labels: Sequence[str] = ()
 ) -> Score:
     scorer = load_scorer(task, labels)
     by_id = checked_lines(scorer, gold, lines, origin)
@@ -37,8 +39,8 @@ def score_predictions(
 
 
 def checked_lines(
-    scorer: Scorer, gold: list[Record], lines: list[Record], origin: str
-) -> dict[str, Record]:
+    scorer: Scorer[Any], gold: list[Record], lines: list[Line], origin: str
+) -> dict[str, Line]:
     """A line for every gold row, or a refusal: a score on some would pass for the whole."""
     lines = list(map(scorer.respelled, lines))
     rows = {row["id"]: row for row in gold}

@@ -6,6 +6,7 @@ from pathlib import Path
 from klueflow.base.errors import InputError
 from klueflow.base.files import Record, file_sha256
 from klueflow.base.hangul import composed
+from klueflow.base.shapes import Line
 from klueflow.base.tables import is_own_table, read_facts, read_table
 from klueflow.base.task_spec import load_spec
 from klueflow.base.user_files import FAULTS
@@ -36,7 +37,7 @@ def read_gold(
     return result.rows, options.labels
 
 
-def read_any_predictions(task: str, path: Path, encoding: str) -> list[Record]:
+def read_any_predictions(task: str, path: Path, encoding: str) -> list[Line]:
     """JSON Lines or, for a task whose rows are flat, a spreadsheet."""
     contract = load_contract(task)
     if not contract.flat or path.suffix.lower() not in set(spreadsheets.SUFFIXES) - {".txt"}:

@@ -4,10 +4,11 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
-from klueflow.base.files import Record
 from klueflow.base.names import LabelSpelling
 from klueflow.base.plugins import task_part
+from klueflow.base.shapes import Line, Row
 from klueflow.base.task_spec import load_spec
 
 
@@ -19,33 +20,38 @@ class Score:
     notes: list[str] = field(default_factory=list)
 
 
-class Scorer(ABC):
+R = TypeVar("R", bound=Row)
+
+
+class Scorer(ABC, Generic[R]):
     def __init__(self, labels: Sequence[str]) -> None:
         # The values that a row's label may take; for NER, the tags.
         self.labels = tuple(labels)
         self.spell = LabelSpelling(labels)
 
-    def respelled(self, line: Record) -> Record:
+    def respelled(self, line: Line) -> Line:
         """The line with its labels as they are listed, whatever their letter case."""
         return line | {"prediction": self.spell(line["prediction"])}
 
     @abstractmethod
-    def fault(self, row: Record, line: Record) -> str | None:
+    def fault(self, row: R, line: Line) -> str | None:
         """Why a line of the predictions file cannot be scored against its row, if it cannot."""
 
     @abstractmethod
-    def score(self, rows: list[Record], lines: list[Record]) -> Score:
+    def score(self, rows: list[R], lines: list[Line]) -> Score:
         """Takes gold rows and their prediction lines, in one order."""
 
-    def is_right(self, row: Record, line: Record) -> bool:
+    def is_right(self, row: R, line: Line) -> bool:
         """Whether one prediction is wholly right."""
-        return bool(line["prediction"] == row["label"])
+        return bool(line["prediction"] == row.get("label"))
 
 
-def load_scorer(task: str, labels: Sequence[str] = ()) -> Scorer:
+def load_scorer(task: str, labels: Sequence[str] = ()) -> Scorer[Any]:
     """`labels` replaces the task's own label set."""
     spec = load_spec(task)
-    scorer: Scorer = task_part(task, "metrics", "SCORER")(spec.label_values(labels or spec.labels))
+    scorer: Scorer[Any] = task_part(task, "metrics", "SCORER")(
+        spec.label_values(labels or spec.labels)
+    )
     return scorer
 
 

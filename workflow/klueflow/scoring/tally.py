@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from klueflow.base.files import Record
 
 Arrays = dict[str, np.ndarray]
-Rescale = Callable[[list[Record]], list[Record]]
+Rescale = Callable[[list[Any]], list[Any]]
 # Weights in memory at once.
 CHUNK_CELLS = 2_000_000
 # Less than this is a rounding error.

@@ -18,9 +18,8 @@ def run(task: str, settings: Path, gold: Path, predictions: Path, overlap: Path,
         score = score_predictions(task, rows, lines, str(path), labels)
 
         seen = {name for own in options["overlap_with"] for name in overlapping[path.stem][own]}
-        unseen_rows, unseen_lines = (
-            [r for r in side if r["id"] not in seen] for side in (rows, lines)
-        )
+        unseen_rows = [row for row in rows if row["id"] not in seen]
+        unseen_lines = [line for line in lines if line["id"] not in seen]
         unseen = score.metrics if unseen_rows else {}
         if 0 < len(unseen_rows) < len(rows):
             unseen = score_predictions(task, unseen_rows, unseen_lines, str(path), labels).metrics

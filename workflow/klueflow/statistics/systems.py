@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class System:
     task: str
     rows: list[Record]
     # For each seed, the prediction lines by id.
-    seeds: list[dict[str, Record]]
+    seeds: list[dict[str, Any]]
     labels: list[str] = field(default_factory=list)
     features: dict[str, Record] = field(default_factory=dict)
 

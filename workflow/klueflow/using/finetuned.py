@@ -70,4 +70,4 @@ class FineTuned:
         features = aligner.encode_all(rows, OffsetTokenizer(self.tokenizer / "tokenizer.json"))
         outputs = self.load().to(runtime.device).predict(features, runtime, f"predict {task}")
         pairs = zip(aligner.decode_all(features, outputs), features, strict=True)
-        return [line | ({"cut": True} if feature["cut"] else {}) for line, feature in pairs]
+        return [{**line, **({"cut": True} if feature["cut"] else {})} for line, feature in pairs]

@@ -9,6 +9,7 @@ from klueflow.audit.trace import chain_of
 from klueflow.base.errors import InputError, KlueflowError, name_some
 from klueflow.base.files import Record, md5, read_document
 from klueflow.base.plugins import PACKAGE
+from klueflow.freshness.due_settings import read_yaml
 from klueflow.freshness.judgement import Freshness
 from klueflow.freshness.reasons import advice, in_brief, refuse_bad_input
 from klueflow.lineage.contents import Contents
@@ -16,7 +17,6 @@ from klueflow.record.dvc.objects import ObjectStore
 from klueflow.record.revisions import WORKSPACE, resolve
 from klueflow.record.runs import Run
 from klueflow.record.snapshot import Snapshot
-from klueflow.record.task_evaluation import Place
 from klueflow.settings.input_files import WORKSPACE_CODE
 from klueflow.settings.params import load_params
 from klueflow.systems.encoder.evaluation import EncoderEvaluation
@@ -32,7 +32,7 @@ def recorded_model(task: str, model: str, seed: int | None, revision: str) -> Fi
     freshness = Freshness(snapshot := resolve(revision))
     evaluation = _up_to_date(freshness, Run(task, model))
     if seed is None:
-        seed = int(snapshot.lock["settings"]["params"]["params.yaml"]["seeds"][0])
+        seed = read_yaml(snapshot, "params.yaml")["seeds"][0]
     if seed not in evaluation.seeds:
         raise InputError(f"params.yaml has no {evaluation.pair} with seed {seed}")
     run, contents = Run(task, model, seed), Contents(snapshot, ObjectStore())
@@ -114,7 +114,7 @@ def _repeats(found: FineTuned, contents: Contents, evaluation: EncoderEvaluation
     from klueflow.base.tables import read_table
     from klueflow.statistics.systems import read_lines_by_id
 
-    places: list[Place] = [evaluation.gold_file("dev"), evaluation.prediction_file(run, "dev")]
+    places = evaluation.gold_file("dev"), evaluation.prediction_file(run, "dev")
     gold, predictions = map(contents.locate, places)
     recorded = read_lines_by_id(predictions)
     return all(

@@ -4,13 +4,13 @@ import json
 from collections.abc import Iterator
 
 from klueflow.base.files import Record, value_sha256
+from klueflow.base.shapes import Sample
 from klueflow.record import paths
 from klueflow.record.documents import Documents
 from klueflow.record.evaluation import Columns, Fact, decimal, environment_name, model_fact
 from klueflow.record.runs import Run
 from klueflow.record.task_evaluation import (
     Place,
-    Sample,
     TaskEvaluation,
     dataset_name,
     split_name,
@@ -87,13 +87,14 @@ class EncoderEvaluation(TaskEvaluation):
         return sorted({environment_name(own["environment"]) for own in made if own})
 
     def training_columns(self) -> Columns:
-        aligned = self.manifest("align", "train")
+        aligned, train = self.manifest("align", "train"), self.validated("train")
+        assert train
         is_part = aligned["examples"] < aligned["available"]
         return {
             "tokenizer_hash": aligned["tokenizer_hash"],
             "checkpoint_hash": self.manifest("checkpoint")["hash"],
             "n_train": aligned["examples"],
-            "train_data": split_name(self.set_manifest("validate", "train"), is_part),
+            "train_data": split_name(train, is_part),
             "selection": self.entry["select"],
             "moved_tokens": self.manifest("finetune")["moved_tokens"],
             "environment": "; ".join(self._environments()),
@@ -101,13 +102,12 @@ class EncoderEvaluation(TaskEvaluation):
 
     def columns(self, split: str, metric: str) -> Columns:
         found = super().columns(split, metric) | self.training_columns()
-        hashes = [self.set_manifest("validate", name)["hash"] for name in ("train", split)]
         return found | {
             "gold_pos": {True: "yes", False: "no", None: ""}[self.entry.get("gold_pos")],
             "ceiling": decimal(self.alignment[split]["ceiling"][metric]),
             "n_cut": self.manifest("align_eval", split)["cut"],
             "dataset": dataset_name(str(found["train_data"]), str(found["eval_data"])),
-            "data_hash": value_sha256(hashes),
+            "data_hash": value_sha256([self.rows_hash("train"), self.rows_hash(split)]),
         }
 
     def facts(self) -> Iterator[Fact]:

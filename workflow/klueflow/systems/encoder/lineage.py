@@ -41,7 +41,7 @@ class EncoderLineage(TaskLineage[EncoderEvaluation]):
         }
 
     def rows_used(self, split: str) -> int | None:
-        return self.evaluation.set_manifest("align", split).get("examples")
+        return self.snapshot.set_manifest(self.pair, "align", split).get("examples")
 
     def inside(self, before: Contents, cause: Record, split: str) -> dict[str, Look]:
         if cause["kind"] != "tokenizer":
@@ -49,9 +49,7 @@ class EncoderLineage(TaskLineage[EncoderEvaluation]):
 
         def changes() -> Record:
             old, new = (Tokenized(side, self.pair) for side in (before, self.contents))
-            hashes = {
-                own.evaluation.set_manifest("validate", split).get("hash") for own in (old, new)
-            }
+            hashes = {own.evaluation.rows_hash(split) for own in (old, new)}
             retyped = self.row_changes(before, split)["retyped"] if len(hashes) > 1 else []
             return tokenizer_changes(old, new, split, retyped)
 

@@ -1,4 +1,4 @@
-from klueflow.base.files import Record
+from klueflow.base.shapes import Line, Row
 from klueflow.scoring.scorer import Score, Scorer, label_fault, sequence_fault
 from klueflow.scoring.tally import (
     Arrays,
@@ -14,7 +14,13 @@ UNMERGED_LABELS = 15
 WRONG_HEAD_CLASS = -1
 
 
-def arcs(parses: list[Record]) -> list[tuple[int, str]]:
+class DpRow(Row):
+    words: list[str]
+    heads: list[int]
+    labels: list[str]
+
+
+def arcs(parses: list[DpRow]) -> list[tuple[int, str]]:
     return [arc for parse in parses for arc in zip(parse["heads"], parse["labels"], strict=True)]
 
 
@@ -24,7 +30,7 @@ def merged_classes(labels: tuple[str, ...]) -> dict[str, int]:
     return {label: min(index, last) for index, label in enumerate(labels)}
 
 
-def arc_pairs(row: Record, line: Record) -> list[tuple[tuple[int, str], tuple[int, str]]]:
+def arc_pairs(row: DpRow, line: Line) -> list[tuple[tuple[int, str], tuple[int, str]]]:
     return list(zip(arcs([row]), arcs([line["prediction"]]), strict=True))
 
 
@@ -36,7 +42,7 @@ def finish(totals: Arrays) -> Arrays:
     return found | {"las": 100 * totals["right_arcs"] / totals["words"]}
 
 
-def tally(rows: list[Record], lines: list[Record], labels: tuple[str, ...]) -> Tally:
+def tally(rows: list[DpRow], lines: list[Line], labels: tuple[str, ...]) -> Tally:
     class_of, sentences = merged_classes(labels), list(map(arc_pairs, rows, lines))
     counts = columns(
         words=map(len, sentences), right_arcs=(sum(a == b for a, b in s) for s in sentences)
@@ -49,13 +55,13 @@ def tally(rows: list[Record], lines: list[Record], labels: tuple[str, ...]) -> T
     return Tally(counts, finish)
 
 
-class DpScorer(Scorer):
-    def respelled(self, line: Record) -> Record:
+class DpScorer(Scorer[DpRow]):
+    def respelled(self, line: Line) -> Line:
         if not isinstance(parse := line["prediction"], dict):
             return line
         return line | {"prediction": parse | {"labels": self.spell(parse.get("labels"))}}
 
-    def fault(self, row: Record, line: Record) -> str | None:
+    def fault(self, row: DpRow, line: Line) -> str | None:
         parse, words = line["prediction"], len(row["words"])
         if not isinstance(parse, dict):
             return 'expected {"heads": [...], "labels": [...]}'
@@ -69,10 +75,10 @@ class DpScorer(Scorer):
             filter(None, (label_fault(label, self.labels) for label in parse["labels"])), None
         )
 
-    def score(self, rows: list[Record], lines: list[Record]) -> Score:
+    def score(self, rows: list[DpRow], lines: list[Line]) -> Score:
         return Score(tally(rows, lines, self.labels).values(), len(rows))
 
-    def is_right(self, row: Record, line: Record) -> bool:
+    def is_right(self, row: DpRow, line: Line) -> bool:
         return arcs([row]) == arcs([line["prediction"]])
 
 

@@ -1,6 +1,7 @@
 """KLUE-RE as notes. Only one pair in a sentence was annotated, so each note names its pair."""
 
 from klueflow.base.files import Record
+from klueflow.base.shapes import Line
 from klueflow.tasks.facts.notes import is_pair_given, wordings
 from klueflow.tasks.facts.triples import Triple, as_triple
 from klueflow.tasks.re.spec import LABELS
@@ -24,7 +25,7 @@ def as_note(row: Record) -> Record:
     }
 
 
-def as_answer(row: Record, line: Record) -> Record:
+def as_answer(row: Record, line: Line) -> Record:
     """From a line of an RE model's predictions."""
     return {"id": row["id"], "triples": triples_for(row, line["prediction"])}
 

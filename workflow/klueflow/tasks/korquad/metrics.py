@@ -1,10 +1,10 @@
 from collections import Counter
 from statistics import fmean
 
-from klueflow.base.files import Record
+from klueflow.base.shapes import Line
 from klueflow.scoring.measures import f1
 from klueflow.scoring.scorer import Score
-from klueflow.tasks.mrc.metrics import MrcScorer, normalized
+from klueflow.tasks.mrc.metrics import MrcRow, MrcScorer, normalized
 
 BRACKETS_TO_SPACES = str.maketrans(dict.fromkeys("'\"《》<>〈〉()‘’", " "))
 
@@ -15,7 +15,7 @@ def character_f1(gold: str, predicted: str) -> float:
 
 
 class KorquadScorer(MrcScorer):
-    def score(self, rows: list[Record], lines: list[Record]) -> Score:
+    def score(self, rows: list[MrcRow], lines: list[Line]) -> Score:
         exact, overlap = [], []
         for row, line in zip(rows, lines, strict=True):
             texts = (line["prediction"], *row["answers"])

@@ -1,37 +1,38 @@
 from collections.abc import Iterator
 
-from klueflow.base.files import Record
+from klueflow.base.shapes import Line
 from klueflow.scoring.tally import Tally, per_row
 from klueflow.statistics.analysis import Analysis, Facet
+from klueflow.tasks.mrc.metrics import MrcRow
 
 QUESTION_TYPES = {1: "paraphrase", 2: "several_sentences", 3: "unanswerable"}
 
 
-class MrcAnalysis(Analysis):
+class MrcAnalysis(Analysis[MrcRow, Line]):
     drawing = "passage"
     text_columns = ("question", "context")
 
-    def tally(self, rows: list[Record], lines: list[Record]) -> Tally:
+    def tally(self, rows: list[MrcRow], lines: list[Line]) -> Tally:
         return per_row(
             [self.scorer.score([r], [p]).metrics for r, p in zip(rows, lines, strict=True)]
         )
 
-    def facets(self, row: Record) -> Iterator[Facet]:
+    def facets(self, row: MrcRow) -> Iterator[Facet]:
         yield "label", "answerable" if row["answers"] else "unanswerable"
         if kind := row.get("question_type"):
             yield "question_type", QUESTION_TYPES[kind]
 
-    def credit(self, row: Record, line: Record) -> float:
+    def credit(self, row: MrcRow, line: Line) -> float:
         _, overlap, *_ = self.scorer.score([row], [line]).metrics.values()
         return (overlap or 0) / 100
 
-    def confusions(self, row: Record, line: Record) -> list[tuple[str, str]]:
+    def confusions(self, row: MrcRow, line: Line) -> list[tuple[str, str]]:
         gold, predicted = (
             "an answer" if x else "no answer" for x in (row["answers"], line["prediction"])
         )
         return [(gold, predicted)]
 
-    def drawn_gold(self, row: Record) -> list[tuple[str, int]]:
+    def drawn_gold(self, row: MrcRow) -> list[tuple[str, int]]:
         return list(zip(row["answers"], row["answer_starts"], strict=True))
 
 

@@ -2,12 +2,18 @@ import string
 from difflib import SequenceMatcher
 from statistics import fmean
 
-from klueflow.base.files import Record
 from klueflow.base.hangul import compose_hangul
+from klueflow.base.shapes import Line, Row
 from klueflow.scoring.measures import f1, silence
 from klueflow.scoring.scorer import Score, Scorer
 
 WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
+
+
+class MrcRow(Row):
+    answers: list[str]
+    answer_starts: list[int]
+    question_type: int | None
 
 
 def normalized(text: str) -> str:
@@ -22,13 +28,13 @@ def rouge_w(gold: str, predicted: str) -> float:
     return f1(run, len(gold), len(predicted))
 
 
-class MrcScorer(Scorer):
-    def fault(self, row: Record, line: Record) -> str | None:
+class MrcScorer(Scorer[MrcRow]):
+    def fault(self, row: MrcRow, line: Line) -> str | None:
         if isinstance(line["prediction"], str):
             return None
         return f'expected text, or "" for no answer, found {line["prediction"]!r}'
 
-    def score(self, rows: list[Record], lines: list[Record]) -> Score:
+    def score(self, rows: list[MrcRow], lines: list[Line]) -> Score:
         exact, rouge = [], []
         for row, line in zip(rows, lines, strict=True):
             answers = [normalized(answer) for answer in row["answers"]] or [""]
@@ -48,7 +54,7 @@ class MrcScorer(Scorer):
             {"exact_match": fmean(exact), "rouge_w": fmean(rouge), **silent}, len(rows), notes
         )
 
-    def is_right(self, row: Record, line: Record) -> bool:
+    def is_right(self, row: MrcRow, line: Line) -> bool:
         return self.score([row], [line]).metrics["exact_match"] == 100
 
 

@@ -1,30 +1,30 @@
 from collections.abc import Iterator
 from typing import Any
 
-from klueflow.base.files import Record
+from klueflow.base.shapes import Line
 from klueflow.scoring.tally import (
     Tally,
 )
 from klueflow.statistics.analysis import Analysis, Facet
-from klueflow.tasks.ner.metrics import entity_pairs, tally, without_spaces
+from klueflow.tasks.ner.metrics import NerRow, entity_pairs, tally, without_spaces
 from klueflow.tasks.ner.spec import entities
 
 
-class NerAnalysis(Analysis):
+class NerAnalysis(Analysis[NerRow, Line]):
     drawing = "spans"
     text_columns = ("text",)
 
-    def tally(self, rows: list[Record], lines: list[Record]) -> Tally:
+    def tally(self, rows: list[NerRow], lines: list[Line]) -> Tally:
         return tally(rows, lines, self.scorer.labels)
 
-    def facets(self, row: Record) -> list[Facet]:
+    def facets(self, row: NerRow) -> list[Facet]:
         return [("label", kind) for kind, _, _ in entities(row["tags"])]
 
-    def credit(self, row: Record, line: Record) -> float:
+    def credit(self, row: NerRow, line: Line) -> float:
         pairs = entity_pairs(row, line)
         return sum(a == b for a, b in pairs) / len(pairs) if pairs else 1.0
 
-    def confusions(self, row: Record, line: Record) -> Iterator[tuple[str, str]]:
+    def confusions(self, row: NerRow, line: Line) -> Iterator[tuple[str, str]]:
         """Spans with the same edges meet. Any other is missed, or made up."""
         gold, predicted = (
             {(start, end): kind for kind, start, end in entities(without_spaces(row, tags))}
@@ -34,10 +34,10 @@ class NerAnalysis(Analysis):
             (gold.get(span, "(none)"), predicted.get(span, "(none)")) for span in gold | predicted
         )
 
-    def drawn_gold(self, row: Record) -> list[list[Any]]:
-        return self.drawn_prediction(row, {"prediction": row["tags"]})
+    def drawn_gold(self, row: NerRow) -> list[list[Any]]:
+        return self.drawn_prediction(row, {"id": row["id"], "prediction": row["tags"]})
 
-    def drawn_prediction(self, row: Record, line: Record) -> list[list[Any]]:
+    def drawn_prediction(self, row: NerRow, line: Line) -> list[list[Any]]:
         return sorted([start, end, kind] for kind, start, end in entities(line["prediction"]))
 
 

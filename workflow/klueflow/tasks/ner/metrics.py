@@ -2,7 +2,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from klueflow.base.files import Record
+from klueflow.base.shapes import Line, Row
 from klueflow.scoring.scorer import Score, Scorer, label_fault, sequence_fault
 from klueflow.scoring.tally import (
     Arrays,
@@ -17,11 +17,16 @@ from klueflow.tasks.ner.spec import entities
 OFFICIAL_PADDING = ["O", "O"]
 
 
-def without_spaces(row: Record, tags: list[str]) -> list[str]:
+class NerRow(Row):
+    text: str
+    tags: list[str]
+
+
+def without_spaces(row: NerRow, tags: list[str]) -> list[str]:
     return [tag for character, tag in zip(row["text"], tags, strict=True) if character != " "]
 
 
-def entity_pairs(row: Record, line: Record) -> list[tuple[str | None, str | None]]:
+def entity_pairs(row: NerRow, line: Line) -> list[tuple[str | None, str | None]]:
     gold, predicted = (
         entities(without_spaces(row, tags)) for tags in (row["tags"], line["prediction"])
     )
@@ -40,8 +45,8 @@ def finish(totals: Arrays) -> Arrays:
     }
 
 
-def tally(rows: list[Record], lines: list[Record], labels: Sequence[str]) -> Tally:
-    def tag_pairs(row: Record, line: Record) -> Iterable[tuple[str, str]]:
+def tally(rows: list[NerRow], lines: list[Line], labels: Sequence[str]) -> Tally:
+    def tag_pairs(row: NerRow, line: Line) -> Iterable[tuple[str, str]]:
         sides = (
             without_spaces(row, t) + OFFICIAL_PADDING for t in (row["tags"], line["prediction"])
         )
@@ -54,21 +59,21 @@ def tally(rows: list[Record], lines: list[Record], labels: Sequence[str]) -> Tal
     return Tally(counts, finish)
 
 
-class NerScorer(Scorer):
-    def fault(self, row: Record, line: Record) -> str | None:
+class NerScorer(Scorer[NerRow]):
+    def fault(self, row: NerRow, line: Line) -> str | None:
         tags = line["prediction"]
         return sequence_fault(
             tags, len(row["text"]), "tags (one per character, spaces too)"
         ) or next((label_fault(tag, self.labels) for tag in tags if tag not in self.labels), None)
 
-    def score(self, rows: list[Record], lines: list[Record]) -> Score:
+    def score(self, rows: list[NerRow], lines: list[Line]) -> Score:
         metrics = tally(rows, lines, self.labels).values()
         undefined = (name for name, value in metrics.items() if value is None)
         return Score(
             metrics, len(rows), [f"{name} is undefined: no entity occurs" for name in undefined]
         )
 
-    def is_right(self, row: Record, line: Record) -> bool:
+    def is_right(self, row: NerRow, line: Line) -> bool:
         gold, predicted = (
             entities(without_spaces(row, tags)) for tags in (row["tags"], line["prediction"])
         )

@@ -1,18 +1,18 @@
-from klueflow.base.files import Record
+from klueflow.base.shapes import LabelledRow, Line
 from klueflow.scoring.scorer import Score, Scorer, label_fault
 from klueflow.scoring.tally import Tally, means
 
 
-def tally(rows: list[Record], lines: list[Record]) -> Tally:
+def tally(rows: list[LabelledRow], lines: list[Line]) -> Tally:
     pairs = zip(rows, lines, strict=True)
     return means(accuracy=(100 * (row["label"] == line["prediction"]) for row, line in pairs))
 
 
-class NliScorer(Scorer):
-    def fault(self, row: Record, line: Record) -> str | None:
+class NliScorer(Scorer[LabelledRow]):
+    def fault(self, row: LabelledRow, line: Line) -> str | None:
         return label_fault(line["prediction"], self.labels)
 
-    def score(self, rows: list[Record], lines: list[Record]) -> Score:
+    def score(self, rows: list[LabelledRow], lines: list[Line]) -> Score:
         return Score(tally(rows, lines).values(), len(rows))
 
 

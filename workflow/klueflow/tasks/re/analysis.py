@@ -1,19 +1,19 @@
 from typing import Any
 
-from klueflow.base.files import Record
+from klueflow.base.shapes import Line
 from klueflow.scoring.tally import Tally
 from klueflow.statistics.analysis import Analysis
-from klueflow.tasks.re.metrics import tally
+from klueflow.tasks.re.metrics import ReRow, tally
 
 
-class ReAnalysis(Analysis):
+class ReAnalysis(Analysis[ReRow, Line]):
     text_columns = ("sentence",)
 
-    def tally(self, rows: list[Record], lines: list[Record]) -> Tally:
+    def tally(self, rows: list[ReRow], lines: list[Line]) -> Tally:
         return tally(rows, lines, self.scorer.labels)
 
-    def marks(self, row: Record) -> list[list[Any]]:
-        entities = {role: row[f"{role}_entity"] for role in ("subject", "object")}
+    def marks(self, row: ReRow) -> list[list[Any]]:
+        entities = {"subject": row["subject_entity"], "object": row["object_entity"]}
         return [
             [e["start_idx"], e["end_idx"] + 1, f"{role} {e['type']}"]
             for role, e in entities.items()

@@ -4,6 +4,7 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from klueflow.base.files import Record
+from klueflow.base.shapes import LabelledRow, Line
 from klueflow.scoring.scorer import Score, Scorer, is_number, label_fault
 from klueflow.scoring.tally import (
     Tally,
@@ -15,6 +16,11 @@ from klueflow.scoring.tally import (
 
 NO_RELATION = "no_relation"
 ORDER = ("micro_f1", "auprc", "abstention_rate", "invented_answers")
+
+
+class ReRow(LabelledRow):
+    subject_entity: Record
+    object_entity: Record
 
 
 class PrecisionRecall:
@@ -46,7 +52,7 @@ class PrecisionRecall:
         return 50 * mean_of_defined(np.array(areas).T)
 
 
-def as_ranks(lines: list[Record]) -> list[Record]:
+def as_ranks(lines: list[Line]) -> list[Line]:
     """Each probability becomes the number of rows that are less sure of that class."""
     labels = list(lines[0]["probabilities"])
     by_class = np.array([[line["probabilities"][name] for line in lines] for name in labels], float)
@@ -57,7 +63,7 @@ def as_ranks(lines: list[Record]) -> list[Record]:
     ]
 
 
-def tally(rows: list[Record], lines: list[Record], labels: Sequence[str]) -> Tally:
+def tally(rows: list[ReRow], lines: list[Line], labels: Sequence[str]) -> Tally:
     gold = np.array([row["label"] for row in rows])
     predicted = np.array([line["prediction"] for line in lines])
     related, answered = gold != NO_RELATION, predicted != NO_RELATION
@@ -69,8 +75,8 @@ def tally(rows: list[Record], lines: list[Record], labels: Sequence[str]) -> Tal
     return Tally(both.counts, both.finish, {"auprc": auprc}, {"auprc": as_ranks})
 
 
-class ReScorer(Scorer):
-    def respelled(self, line: Record) -> Record:
+class ReScorer(Scorer[ReRow]):
+    def respelled(self, line: Line) -> Line:
         given = line.get("probabilities")
         if isinstance(given, dict):
             spelled = {self.spell(label): value for label, value in given.items()}
@@ -78,7 +84,7 @@ class ReScorer(Scorer):
             line = line | {"probabilities": spelled if len(spelled) == len(given) else given}
         return super().respelled(line)
 
-    def fault(self, row: Record, line: Record) -> str | None:
+    def fault(self, row: ReRow, line: Line) -> str | None:
         if problem := label_fault(line["prediction"], self.labels):
             return problem
         probabilities = line.get("probabilities")
@@ -90,7 +96,7 @@ class ReScorer(Scorer):
             None if all(map(is_number, probabilities.values())) else "a probability is not a number"
         )
 
-    def score(self, rows: list[Record], lines: list[Record]) -> Score:
+    def score(self, rows: list[ReRow], lines: list[Line]) -> Score:
         in_gold, notes = {row["label"] for row in rows}, []
         if absent := [label for label in self.labels if label not in in_gold]:
             notes.append(f"auprc leaves out classes with no gold row: {', '.join(absent)}")

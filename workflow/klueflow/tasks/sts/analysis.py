@@ -1,7 +1,7 @@
-from klueflow.base.files import Record
+from klueflow.base.shapes import Line
 from klueflow.scoring.tally import Tally
 from klueflow.statistics.analysis import Analysis, Facet
-from klueflow.tasks.sts.metrics import tally
+from klueflow.tasks.sts.metrics import StsRow, tally
 
 
 def band(similarity: float) -> str:
@@ -9,25 +9,25 @@ def band(similarity: float) -> str:
     return f"{low} to {low + 1}"
 
 
-class StsAnalysis(Analysis):
+class StsAnalysis(Analysis[StsRow, Line]):
     text_columns = ("sentence1", "sentence2")
 
-    def tally(self, rows: list[Record], lines: list[Record]) -> Tally:
+    def tally(self, rows: list[StsRow], lines: list[Line]) -> Tally:
         return tally(rows, lines)
 
-    def facets(self, row: Record) -> list[Facet]:
+    def facets(self, row: StsRow) -> list[Facet]:
         return [("label", band(row["label"]))]
 
-    def credit(self, row: Record, line: Record) -> float:
+    def credit(self, row: StsRow, line: Line) -> float:
         return max(1 - abs(row["label"] - float(line["prediction"])) / 2, 0.0)
 
-    def confusions(self, row: Record, line: Record) -> list[tuple[str, str]]:
+    def confusions(self, row: StsRow, line: Line) -> list[tuple[str, str]]:
         return [(band(row["label"]), band(line["prediction"]))]
 
-    def drawn_gold(self, row: Record) -> float:
+    def drawn_gold(self, row: StsRow) -> float:
         return round(float(row["label"]), 4)
 
-    def drawn_prediction(self, row: Record, line: Record) -> float:
+    def drawn_prediction(self, row: StsRow, line: Line) -> float:
         return round(float(line["prediction"]), 4)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from klueflow.base.errors import name_some
-from klueflow.base.files import Record
+from klueflow.base.shapes import Line, Row
 from klueflow.scoring.scorer import Score, Scorer, is_number
 from klueflow.scoring.tally import Arrays, Tally, class_counts, f1_of_classes
 
@@ -16,6 +16,10 @@ LARGEST = 1e100
 PLAUSIBLE = (-5, 10)
 # Values that differ by less than this share of their size differ by rounding alone.
 ROUNDING = 1e-12
+
+
+class StsRow(Row):
+    label: float
 
 
 def rescaled(values: Sequence[float]) -> list[float]:
@@ -41,12 +45,13 @@ def finish(totals: Arrays) -> Arrays:
     }
 
 
-def standardised(lines: list[Record]) -> list[Record]:
+def standardised(lines: list[Line]) -> list[Line]:
     values = np.array(rescaled([line["prediction"] for line in lines]))
-    return [{"prediction": value} for value in (values - values.mean()) / values.std()]
+    scaled = (values - values.mean()) / values.std()
+    return [line | {"prediction": value} for line, value in zip(lines, scaled, strict=True)]
 
 
-def tally(rows: list[Record], lines: list[Record]) -> Tally:
+def tally(rows: list[StsRow], lines: list[Line]) -> Tally:
     sides = np.array([[r["label"] for r in rows], [line["prediction"] for line in lines]], float)
     # One huge value would pull a mean so far off that resamples without it lose their digits.
     x, y = (side - np.median(side) for side in np.array([*map(rescaled, sides.tolist())]))
@@ -56,15 +61,15 @@ def tally(rows: list[Record], lines: list[Record]) -> Tally:
     return Tally(counts, finish, rescaled={"pearsonr": standardised})
 
 
-class StsScorer(Scorer):
-    def fault(self, row: Record, line: Record) -> str | None:
+class StsScorer(Scorer[StsRow]):
+    def fault(self, row: StsRow, line: Line) -> str | None:
         if not is_number(value := line["prediction"]):
             return f"{reprlib.repr(value)} is not a number"
         return (
             f"{value:g} is too large for a similarity of 0 to 5" if abs(value) > LARGEST else None
         )
 
-    def score(self, rows: list[Record], lines: list[Record]) -> Score:
+    def score(self, rows: list[StsRow], lines: list[Line]) -> Score:
         metrics, notes = tally(rows, lines).values(), []
         if metrics["pearsonr"] is None:
             notes.append("pearsonr is undefined: the gold or predicted values are all equal")
@@ -73,7 +78,7 @@ class StsScorer(Scorer):
             notes.append(f"predictions lie far outside 0 to 5: {name_some(far, 5)}")
         return Score(metrics, len(rows), notes)
 
-    def is_right(self, row: Record, line: Record) -> bool:
+    def is_right(self, row: StsRow, line: Line) -> bool:
         return bool((row["label"] >= PARAPHRASE_FROM) == (line["prediction"] >= PARAPHRASE_FROM))
 
 

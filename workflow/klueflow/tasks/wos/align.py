@@ -9,6 +9,7 @@ from collections import defaultdict
 from enum import IntEnum
 
 from klueflow.base.files import Record
+from klueflow.base.shapes import Line
 from klueflow.systems.encoder.tokenization.aligner import Aligner
 from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer, encoder_input
 from klueflow.tasks.wos.spec import SLOTS, parse_state
@@ -154,10 +155,10 @@ class WosAligner(Aligner):
             changed[SLOTS[slot]] = value
         return changed
 
-    def decode_all(self, features: list[Record], outputs: list[Record]) -> list[Record]:
+    def decode_all(self, features: list[Record], outputs: list[Record]) -> list[Line]:
         """Each state builds on the predicted state before it, never on gold."""
         states: defaultdict[str, Record] = defaultdict(dict)
-        predictions = []
+        predictions: list[Line] = []
         for feature, output in zip(features, outputs, strict=True):
             state = states[feature["dialogue_id"]]
             state |= self.decode(feature, output)

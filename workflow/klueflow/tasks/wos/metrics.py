@@ -1,7 +1,7 @@
 from statistics import fmean
 
-from klueflow.base.files import Record
 from klueflow.base.hangul import compose_hangul
+from klueflow.base.shapes import Line, Row
 from klueflow.scoring.measures import accuracy, f1
 from klueflow.scoring.scorer import Score, Scorer
 from klueflow.tasks.wos.spec import SLOTS
@@ -9,19 +9,24 @@ from klueflow.tasks.wos.spec import SLOTS
 ALL_SLOTS = set(SLOTS)
 
 
+class WosRow(Row):
+    utterances: list[str]
+    state: list[str]
+
+
 def filled_slots(state: set[str]) -> set[str]:
     return {"-".join(item.split("-", 2)[:2]) for item in state}
 
 
-class WosScorer(Scorer):
-    def fault(self, row: Record, line: Record) -> str | None:
+class WosScorer(Scorer[WosRow]):
+    def fault(self, row: WosRow, line: Line) -> str | None:
         state = line["prediction"]
         if not isinstance(state, list):
             return f"expected a list of domain-slot-value texts, found {state!r}"
         odd = (item for item in state if not isinstance(item, str) or item.count("-") < 2)
         return next((f"{item!r} is not domain-slot-value" for item in odd), None)
 
-    def score(self, rows: list[Record], lines: list[Record]) -> Score:
+    def score(self, rows: list[WosRow], lines: list[Line]) -> Score:
         gold = [set(map(compose_hangul, row["state"])) for row in rows]
         predicted = [set(map(compose_hangul, line["prediction"])) for line in lines]
         slot_f1 = fmean(
@@ -38,7 +43,7 @@ class WosScorer(Scorer):
             len(rows),
         )
 
-    def is_right(self, row: Record, line: Record) -> bool:
+    def is_right(self, row: WosRow, line: Line) -> bool:
         return self.score([row], [line]).metrics["joint_goal_acc"] == 100
 
 

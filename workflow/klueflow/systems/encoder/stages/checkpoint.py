@@ -6,7 +6,6 @@ from pathlib import Path
 
 from klueflow.base.errors import InputError
 from klueflow.base.files import read_document, value_sha256, write_manifest
-from klueflow.data.local import fingerprint
 from klueflow.pretrained.effective_tokenizer import write_effective_tokenizer
 from klueflow.pretrained.files import CODE_FILES, WEIGHT_FILES, fetch
 from klueflow.pretrained.own_code import OPT_IN, check_own_code
@@ -14,14 +13,13 @@ from klueflow.pretrained.own_code import OPT_IN, check_own_code
 
 def run(settings: Path, out: Path, manifest: Path) -> None:
     source = read_document(settings)
-    names = fetch(source, WEIGHT_FILES, out, "weights")
-    if "config.json" not in names:
+    files = fetch(source, WEIGHT_FILES, out, "weights")
+    if "config.json" not in files:
         raise InputError(f"{source['source']} has no config.json")
     if (is_trusted := source.get("trust_code", False)) and any(Path(source["source"]).glob("*.py")):
-        names += fetch(source, CODE_FILES, out, "code")
+        files |= fetch(source, CODE_FILES, out, "code")
     check_own_code(out, source["source"], is_trusted)
-    files = fingerprint(out, names)
-    if "pytorch_model.bin" in names:
+    if "pytorch_model.bin" in files:
         convert_to_safetensors(out / "pytorch_model.bin", source["source"], is_trusted)
     own_vocabulary = "tokenizer of its own, to tell which token each embedding stands for"
     write_effective_tokenizer(source, out / "tokenizer.json", own_vocabulary)

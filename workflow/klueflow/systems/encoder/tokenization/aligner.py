@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 
 from klueflow.base.files import Record
 from klueflow.base.plugins import task_part
+from klueflow.base.shapes import Line
 from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer, Span
 from klueflow.systems.encoder.tokenization.statistics import count_tokens
 from klueflow.systems.encoder.tokenization.windows import cut_to_fit
@@ -88,15 +89,15 @@ class Aligner(ABC):
                 counts.update(count_tokens(tokenizer.split(text), tokenizer.unknown_id, gold))
         return features, counts
 
-    def best_reachable(self, rows: list[Record], features: list[Record]) -> list[Record]:
+    def best_reachable(self, rows: list[Record], features: list[Record]) -> list[Line]:
         """The predictions of a perfect head: gold, sent through alignment and decoding."""
         pairs = zip(rows, features, strict=True)
         outputs = [self.ideal_output(feature, self.targets(row, feature)) for row, feature in pairs]
         return self.decode_all(features, outputs)
 
-    def decode_all(self, features: list[Record], outputs: list[Record]) -> list[Record]:
+    def decode_all(self, features: list[Record], outputs: list[Record]) -> list[Line]:
         pairs = zip(features, outputs, strict=True)
-        return [{"id": feature["id"], **self.decode(feature, output)} for feature, output in pairs]
+        return [cast(Line, {"id": own["id"], **self.decode(own, output)}) for own, output in pairs]
 
 
 class LabelAligner(Aligner):

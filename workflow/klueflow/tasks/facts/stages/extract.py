@@ -36,7 +36,10 @@ def run(
             source = given["own"]["source"]
             answers = read_answers(source["path"], ids, given["encoding"])
             pins = {answer.get("pinned") for answer in answers}
-            entry = {"source": describe_file(source), "pinned": "no" if "no" in pins else ""}
+            entry: Record = {
+                "source": describe_file(source),
+                "pinned": "no" if "no" in pins else "",
+            }
         else:
             prompts = prompts_for(given["prompt"], given["relations"], texts)
             model, entry = _load(given, connection)

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import cast
 
 from klueflow.base.files import (
     Record,
@@ -13,6 +14,7 @@ from klueflow.base.files import (
     write_json_lines,
     write_manifest,
 )
+from klueflow.base.shapes import SourceFile
 from klueflow.data.local import describe_file, unchanged
 from klueflow.data.sampling import sample_rows
 from klueflow.tasks.facts.klue_re import as_note
@@ -54,11 +56,11 @@ def run(settings: Path, out: Path, questions: Path, manifest: Path) -> None:
     write_manifest(manifest, [entry])
 
 
-def _from_klue_re(pinned: Record) -> tuple[Record, list[Record]]:
+def _from_klue_re(pinned: Record) -> tuple[SourceFile, list[Record]]:
     from klueflow.scoring.score_files import read_gold
     from klueflow.stages.download import fetch_split
 
     with TemporaryDirectory() as scratch:
         source = fetch_split(pinned, "re", "dev", Path(scratch))
         rows, _ = read_gold("re", Path(scratch, source["file"]))
-    return source, list(map(as_note, rows))
+    return cast(SourceFile, source), list(map(as_note, rows))

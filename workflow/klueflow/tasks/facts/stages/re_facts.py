@@ -1,6 +1,7 @@
 """A fine-tuned RE model's predictions, as answers to pair-given notes."""
 
 from pathlib import Path
+from typing import Any
 
 from klueflow.base.errors import InputError, name_some
 from klueflow.base.files import (
@@ -27,7 +28,9 @@ def run(
             "klue_re must be the source of re's dev set, and max_notes at most its max_eval."
         )
     for seed in read_document(settings)["seeds"]:
-        lines = {line["id"]: line for line in read_stored_lines(predictions / f"{seed}/dev.jsonl")}
+        lines: dict[str, Any] = {
+            line["id"]: line for line in read_stored_lines(predictions / f"{seed}/dev.jsonl")
+        }
         write_json_lines(out / f"{seed}.jsonl", (as_answer(rows[n], lines[n]) for n in notes))
     answers = {path.name: file_sha256(path) for path in out.iterdir()}
     write_manifest(manifest, [{"pinned": "yes", "answers": answers}])

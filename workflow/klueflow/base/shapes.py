@@ -1,0 +1,67 @@
+"""The types of the JSON and the rows that pass between packages."""
+
+from typing import Any, NotRequired, TypedDict
+
+
+class Row(TypedDict):
+    """An example. A task's metrics.py adds the columns that its scoring and analysis read."""
+
+    id: str
+
+
+class LabelledRow(Row):
+    label: str
+
+
+class Line(TypedDict):
+    """A prediction, whose form docs/results.md gives for each task."""
+
+    id: str
+    prediction: Any
+    probabilities: NotRequired[dict[str, float]]
+
+
+class SourceFile(TypedDict):
+    """A file that came from outside the pipeline."""
+
+    origin: str
+    sha256: str
+    # An official release's name, `sample` or `custom`.
+    dataset: str
+    licence: str
+
+
+class Downloaded(SourceFile):
+    """An entry of a `download` manifest. A companion file belongs to no split."""
+
+    split: str | None
+    # Its path inside the stage's output.
+    file: str
+    source: str
+    revision: str | None
+
+
+class Validated(TypedDict):
+    """An entry of a `validate` manifest."""
+
+    split: str
+    dataset: str
+    private: bool
+    labelled: bool
+    rows: int
+    warnings: int
+    # Of its rows and its label set.
+    hash: str
+    # How many of each kind were applied.
+    decisions: dict[str, int]
+    # Only for a set that is made from dev.
+    derived: NotRequired[dict[str, Any]]
+
+
+class Sample(TypedDict):
+    """An entry of a `gold` manifest: the rows that were taken of a set."""
+
+    available: int
+    examples: int
+    # None for a set without answers.
+    sha256: str | None
