@@ -53,5 +53,8 @@ def hub(folder, faults=()):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.faults, server.url = faults, f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.shutdown()
+        try:
+            yield server
+        finally:
+            # Its thread would otherwise spin on the closed socket for the rest of the tests.
+            server.shutdown()

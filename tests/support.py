@@ -184,7 +184,7 @@ def qualities(metrics):
 
 
 def result_bytes(folder):
-    skipped = {"logs", ".snakemake_timestamp"}
+    skipped = {"logs", ".snakemake_timestamp", "klueflow-idle"}
     paths = (p for p in (folder / "results").rglob("*") if p.is_file())
     named = {path.relative_to(folder): path for path in paths}
     return {

@@ -21,6 +21,8 @@ from engines import (
 )
 from support import SMALL_TASKS, call, edit_params, make_workspace, result_bytes
 
+# DVC names them, and a stop can come before they say that they do not apply.
+IDLE = {"answers@ynat-a", "score_answers@ynat-a"}
 SAVE_EVERY_STEP = {"KLUEFLOW_SAVE_SECONDS": "0"}
 ONE_AT_A_TIME = COMMANDS | {"snakemake": ["snakemake", "--cores", "1", "results/summary.tsv"]}
 RESUME_POINT = ".klueflow/resume/ynat-a-1.safetensors"
@@ -45,7 +47,11 @@ def test_a_run_stopped_in_every_stage_repeats_no_finished_job(
             outputs.append(attempt.output)
             break
     starts = Counter(stage for output in outputs for stage in stages_run(output))
-    assert len(starts) == 14 and starts.keys() <= stopped_in and max(starts.values()) == 2
+    assert (
+        len(starts.keys() - IDLE) == 15
+        and starts.keys() <= stopped_in
+        and max(starts.values()) == 2
+    )
     assert "resuming after step" in "".join(outputs) and not (folder / RESUME_POINT).exists()
     assert result_bytes(folder) == result_bytes(small_study)
     assert_both_engines_are_done(folder)

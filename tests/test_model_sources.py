@@ -11,8 +11,8 @@ from klueflow.base.files import read_manifest, write_document
 from klueflow.pretrained.files import SHARD_INDEX, WEIGHT_FILES, locate
 from klueflow.pretrained.hub import download_snapshot
 from klueflow.pretrained.in_place import ModelFiles
-from klueflow.settings.schema import Checkpoint, TokenizerSource
-from klueflow.settings.sources import pin_checkpoint
+from klueflow.systems.encoder.schema import Checkpoint, TokenizerSource
+from klueflow.systems.encoder.settings import pin_checkpoint
 from klueflow.systems.encoder.stages import checkpoint, tokenizer
 from klueflow.systems.encoder.training.loading import load_pretrained
 from support import MINILM, edit_json, write_json

@@ -77,6 +77,18 @@ def test_every_name_that_its_tasks_import_is_there(old_code):
                 assert all(hasattr(module, alias.name) for alias in node.names), (path, node.module)
 
 
+def test_so_is_every_function_and_class_but_for_the_pipelines_own_workings(old_code):
+    gone = set()
+    for path in old_code.rglob("*.py"):
+        name = ".".join(path.relative_to(old_code.parent).with_suffix("").parts)
+        # The second pipeline for generated text.
+        if "generated" not in name or name.endswith("generated_schema"):
+            module = import_module(name.removesuffix(".__init__"))
+            defined = (getattr(node, "name", "_") for node in ast.parse(path.read_bytes()).body)
+            gone |= {own for own in defined if own[0] != "_" and not hasattr(module, own)}
+    assert gone == {"runs_a_model", "track_edits", "proof", "side_of", "Inside"}
+
+
 def test_an_old_path_gives_the_present_module():
     from klueflow.sources import hub
 

@@ -40,7 +40,7 @@ def s3_remote(monkeypatch):
     server.stop()
 
 
-@pytest.mark.parametrize("kind", [pytest.param("folder_remote"), "s3_remote"])
+@pytest.mark.parametrize("kind", ["folder_remote", "s3_remote"])
 def test_a_colleagues_clone_trains_nothing_and_verifies(study, tmp_path, request, kind):
     remote = request.getfixturevalue(kind)
     call(study, "dvc", "remote", "add", "--default", "team", remote.pop("url"))

@@ -13,8 +13,8 @@ from tokenizers import Tokenizer
 
 from klueflow.base.errors import InputError, KlueflowError
 from klueflow.base.files import read_document, write_document
-from klueflow.settings.schema import Model
-from klueflow.settings.sources import pin_tokenizer
+from klueflow.systems.encoder.schema import Model
+from klueflow.systems.encoder.settings import pin_tokenizer
 from klueflow.systems.encoder.stages import tokenizer as tokenizer_stage
 from klueflow.systems.encoder.tokenization.aligner import aligner_class
 from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer
@@ -130,7 +130,7 @@ def test_a_trained_vocabulary_repeats_in_another_process(make, tiny_bert, tmp_pa
     path = make(tiny_bert, train={"algorithm": algorithm, "vocab_size": 1500, "min_frequency": 1})
     script = (
         "import json, sys; from pathlib import Path\n"
-        "from klueflow.tokenization.task_tokenizer import write_task_tokenizer\n"
+        "from klueflow.systems.encoder.tokenization.task_tokenizer import write_task_tokenizer\n"
         "write_task_tokenizer(Path('model'), json.load(sys.stdin), Path('again'))"
     )
     subprocess.run(

@@ -1,11 +1,12 @@
-"""The module paths of release 0.1.0, which users' programs and tasks still import."""
+"""The module paths and names of release 0.1.0, which users' programs and tasks still import."""
 
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
+from typing import Any
 
 # A package's modules went with it, unless they are listed too.
 MOVED = {
@@ -94,13 +95,60 @@ MOVED |= {
 }
 
 
+# Functions and classes that left a module, by their present homes.
+LEFT = {
+    "facts.prompts": {"llm.decoding": "Decoding"},
+    "page.figures": {
+        "base.plots": "check_page_name write_page",
+        "tasks.bertscore.figures": "histogram heat_map layer_curves",
+        "tasks.facts.figures": "f1_against_invented",
+    },
+    "report.summary": {
+        "record.evaluation": "environment_name",
+        "record.task_evaluation": "split_name dataset_name",
+    },
+    "settings.generated_schema": {
+        "tasks.bertscore.schema": "Rewrites",
+        "tasks.facts.schema": "Notes Server DecodingKeys Extractor RelationModel Facts",
+    },
+    "settings.schema": {
+        "systems.encoder.schema": "TrainedVocabulary TokenizerSource Checkpoint Model"
+    },
+    "settings.sources": {"systems.encoder.settings": "pin_checkpoint pin_tokenizer"},
+    "tasks.dp.analysis": {"tasks.dp.metrics": "finish"},
+    "tasks.ner.analysis": {"tasks.ner.metrics": "finish"},
+    "tasks.re.analysis": {"tasks.re.metrics": "PrecisionRecall"},
+    "tasks.sts.analysis": {"tasks.sts.metrics": "finish"},
+}
+# Nothing else remains of these.
+DISSOLVED = ("page.figures", "settings.generated_schema")
+PREFIX = "klueflow."
+
+
 def present_name(released: str) -> str | None:
     """None for a module that has not moved."""
-    package, *parts = released.split(".")
-    for end in range(len(parts), 0, -1) if package == "klueflow" else ():
+    parts = released.split(".")
+    for end in range(len(parts), 0, -1):
         if moved := MOVED.get(".".join(parts[:end])):
-            return ".".join([package, moved, *parts[end:]])
+            return ".".join([moved, *parts[end:]])
     return None
+
+
+def _with_those_that_left(module: ModuleType, released: str) -> ModuleType:
+    def find(name: str) -> Any:
+        for home, names in LEFT[released].items():
+            if name in names.split():
+                return getattr(import_module(PREFIX + home), name)
+        raise AttributeError(f"module {module.__name__!r} has no attribute {name!r}")
+
+    if released in LEFT:
+        vars(module)["__getattr__"] = find
+    return module
+
+
+class _InPlace(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(_with_those_that_left(module, self.name.removeprefix(PREFIX)))
 
 
 class ReleasedNames(MetaPathFinder, Loader):
@@ -109,7 +157,16 @@ class ReleasedNames(MetaPathFinder, Loader):
     def find_spec(
         self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        return ModuleSpec(fullname, self) if present_name(fullname) else None
+        if (name := fullname.removeprefix(PREFIX)) == fullname:
+            return None
+        if name in DISSOLVED or present_name(name):
+            return ModuleSpec(fullname, self)
+        if name in LEFT and (spec := PathFinder.find_spec(fullname, path)):
+            spec.loader = _InPlace(fullname, str(spec.origin))
+            return spec
+        return None
 
     def exec_module(self, module: ModuleType) -> None:
-        sys.modules[module.__name__] = import_module(str(present_name(module.__name__)))
+        name = module.__name__.removeprefix(PREFIX)
+        found = module if name in DISSOLVED else import_module(f"{PREFIX}{present_name(name)}")
+        sys.modules[module.__name__] = _with_those_that_left(found, name)

@@ -59,6 +59,12 @@ def tally(rows: list[NerRow], lines: list[Line], labels: Sequence[str]) -> Tally
     return Tally(counts, finish)
 
 
+def entity_macro_f1(gold: list[str], predicted: list[str]) -> float | None:
+    """Of one sequence of tags, with no spaces among its characters."""
+    row = NerRow(id="", text="_" * len(gold), tags=gold)
+    return tally([row], [Line(id="", prediction=predicted)], ["O"]).values()["entity_macro_f1"]
+
+
 class NerScorer(Scorer[NerRow]):
     def fault(self, row: NerRow, line: Line) -> str | None:
         tags = line["prediction"]

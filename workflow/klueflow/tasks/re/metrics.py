@@ -52,6 +52,13 @@ class PrecisionRecall:
         return 50 * mean_of_defined(np.array(areas).T)
 
 
+def area_under_precision_recall(is_gold: np.ndarray, confidence: np.ndarray) -> float:
+    """Of one class."""
+    area = PrecisionRecall(is_gold[:, None], confidence[:, None].astype(float))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return float(area(np.ones((1, len(is_gold))))[0])
+
+
 def as_ranks(lines: list[Line]) -> list[Line]:
     """Each probability becomes the number of rows that are less sure of that class."""
     labels = list(lines[0]["probabilities"])
