@@ -77,7 +77,7 @@ def forge_seeds(folder):
 
 
 def add_dependency(folder):
-    line = "      - workflow/klueflow/stages/predict.py\n"
+    line = "      - workflow/klueflow/systems/encoder/stages/predict.py\n"
     text = (folder / "dvc.yaml").read_text()
     (folder / "dvc.yaml").write_text(text.replace(line, f"{line}      - data/local/unused.txt\n"))
 
@@ -115,7 +115,7 @@ EDITS = {
     "deleted file": (lambda f: shutil.rmtree(f / "data/local/a"), False, False, "data/local/a"),
     "decisions": (add_decisions, False, False, "validate_eval@ynat"),
     "code": (remark_in(f"{CODE}/tasks/ynat/head.py"), False, False, "ynat/head.py changed"),
-    "overlap code": (remark_in(f"{CODE}/quality/overlap.py"), False, False, "quality changed"),
+    "overlap code": (remark_in(f"{CODE}/data/quality/overlap.py"), False, False, "quality changed"),
     "deriving code": (remark_in(f"{CODE}/settings/derive.py"), False, False, "derive.py changed"),
     "dependency": (add_dependency, False, False, "dvc.yaml changed predict@ynat-a-1"),
     "command": (change_command, False, False, "dvc.yaml changed score@ynat-a-1"),
@@ -231,7 +231,8 @@ def released(tmp_path):
 @pytest.mark.parametrize("name", ["nothing", "gate", "default spelt out", "seed added", "setting"])
 def test_a_workspace_of_an_earlier_release_is_judged_too(released, capsys, name):
     commit(released)
-    edit, whole, _, _ = EDITS[name]
+    # What an edit reaches under another release's code cannot be told, so it counts as stale.
+    edit, whole = EDITS[name][0], name in ("nothing", "gate")
     edit(released)
     with chdir(released):
         assert cli_json(capsys, "status")[1]["fresh"] == whole

@@ -1,18 +1,15 @@
 """Removes results that could be taken for current ones. Their content stays in DVC's cache."""
 
-import re
 import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from klueflow.engine.declared import Declared
-from klueflow.engine.pipeline import SUMMARY_FILE, SUMMARY_STAGE, Pipeline
-from klueflow.files import RESUME_FOLDER
-
-SHOWN_AS_RESULTS = (
-    *(SUMMARY_STAGE, "score", "alignment_report", "quality", "statistics", "report"),
-    *("bertscore_score", "facts_score"),
-)
+from klueflow.base.files import resume_file
+from klueflow.engine.families import WILDCARD, families, family_of
+from klueflow.record.dvc.declared import Declared
+from klueflow.record.dvc.pipeline import Pipeline
+from klueflow.record.idle import write_placeholders
+from klueflow.record.paths import REPORT, TABLES
 
 
 def remove(path: Path) -> None:
@@ -24,31 +21,27 @@ def remove(path: Path) -> None:
 
 def remove_summary() -> None:
     """With all that is written beside it."""
-    for name in (
-        "summary.md",
-        "summary.tex",
-        "comparisons.tsv",
-        "composite.tsv",
-        "rankings.tsv",
-        "main_scores.tsv",
-        "report.html",
-    ):
-        remove(SUMMARY_FILE.with_name(name))
-    remove(SUMMARY_FILE)
+    for path in (*TABLES, REPORT):
+        remove(Path(path))
 
 
 def remove_resume_point(stage: str) -> None:
     """Left to the engine, so that a kill before the result is stored costs only the last steps."""
     family, _, run = stage.partition("@")
     if family == "finetune":
-        remove(RESUME_FOLDER / f"{run}.safetensors")
+        remove(resume_file(run))
 
 
 def remove_stale_scores(pipeline: Declared, stale: set[str]) -> None:
     """Otherwise a failure upstream would leave them for `dvc metrics show` to present."""
     for path, owner in pipeline.owners.items():
-        if owner in stale and owner.split("@")[0] in SHOWN_AS_RESULTS:
+        if owner in stale and "shown" in family_of(owner).traits:
             remove(Path(path))
+
+
+def settle_idle(pipeline: Declared) -> None:
+    """What a model left when it changed its kind goes too."""
+    write_placeholders(path for name in pipeline.idle for path in pipeline.stages[name].outs)
 
 
 def prune(pipeline: Pipeline) -> None:
@@ -56,9 +49,9 @@ def prune(pipeline: Pipeline) -> None:
     owned = set(map(Path, pipeline.owners))
     # One stage's pattern can also fit a folder around, or a part of, another's output.
     needed = owned | {parent for path in owned for parent in path.parents}
-    for family in pipeline.templates:
-        for pattern in pipeline.output_patterns(family):
-            for path in list(Path().glob(re.sub(r"\{\w+\}", "*", pattern))):
+    for family in families().values():
+        for pattern in family.outputs:
+            for path in list(Path().glob(WILDCARD.sub("*", pattern))):
                 if path not in needed and owned.isdisjoint(path.parents):
                     remove(path)
                     # Stops at the first folder that still holds something.

@@ -1,15 +1,19 @@
-from klueflow.files import Record
-from klueflow.scoring.measures import accuracy
+from klueflow.base.shapes import LabelledRow, Line
 from klueflow.scoring.scorer import Score, Scorer, label_fault
+from klueflow.scoring.tally import Tally, means
 
 
-class NliScorer(Scorer):
-    def fault(self, row: Record, line: Record) -> str | None:
+def tally(rows: list[LabelledRow], lines: list[Line]) -> Tally:
+    pairs = zip(rows, lines, strict=True)
+    return means(accuracy=(100 * (row["label"] == line["prediction"]) for row, line in pairs))
+
+
+class NliScorer(Scorer[LabelledRow]):
+    def fault(self, row: LabelledRow, line: Line) -> str | None:
         return label_fault(line["prediction"], self.labels)
 
-    def score(self, rows: list[Record], lines: list[Record]) -> Score:
-        gold, predicted = [row["label"] for row in rows], [line["prediction"] for line in lines]
-        return Score({"accuracy": accuracy(gold, predicted)}, len(rows))
+    def score(self, rows: list[LabelledRow], lines: list[Line]) -> Score:
+        return Score(tally(rows, lines).values(), len(rows))
 
 
 SCORER = NliScorer
