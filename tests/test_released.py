@@ -137,6 +137,7 @@ def test_its_weights_stay_usable_before_and_after_an_upgrade(released, capsys, t
     (stale,) = cli_json(capsys, "upgrade")[1]["stale_finetunes"]
     assert (stale["stage"], stale["certain"]) == ("finetune@ynat-a-1", True)
     cli_json(capsys, "upgrade", "--apply")
+    assert not (released / CODE / "training").exists()
     assert (
         "--rev" in cli_json(capsys, "predict", "ynat", "a", split_path("ynat", "dev"))[1]["error"]
     )

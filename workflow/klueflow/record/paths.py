@@ -3,6 +3,8 @@
 from pathlib import Path
 
 RESULTS = "results"
+# The hash of each file as its release gave it to the workspace.
+RELEASE_RECORD = "workflow/release.json"
 
 
 def result(*parts: object) -> str:

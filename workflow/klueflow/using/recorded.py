@@ -14,6 +14,7 @@ from klueflow.freshness.judgement import Freshness
 from klueflow.freshness.reasons import advice, in_brief, refuse_bad_input
 from klueflow.lineage.contents import Contents
 from klueflow.record.dvc.objects import ObjectStore
+from klueflow.record.paths import RELEASE_RECORD
 from klueflow.record.revisions import WORKSPACE, resolve
 from klueflow.record.runs import Run
 from klueflow.record.snapshot import Snapshot
@@ -21,7 +22,6 @@ from klueflow.settings.input_files import WORKSPACE_CODE
 from klueflow.settings.params import load_params
 from klueflow.systems.encoder.evaluation import EncoderEvaluation
 from klueflow.using.finetuned import FineTuned
-from klueflow.workspace import RELEASE_RECORD
 
 ROWS_REPEATED = 200
 # For scores such as a similarity, from another batch or processor.

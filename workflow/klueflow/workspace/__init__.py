@@ -13,10 +13,10 @@ from klueflow.base.files import write_document
 from klueflow.base.plugins import PACKAGE
 from klueflow.data.local import LOCAL_ROOT
 from klueflow.record.hashes import file_md5, files_under
+from klueflow.record.paths import RELEASE_RECORD
 
 PRESETS = PACKAGE / "presets"
 CODE = "workflow/klueflow"
-RELEASE_RECORD = "workflow/release.json"
 TEMPLATE_PARTS = (
     *("Snakefile", "dvc.yaml", ".gitignore", ".dvcignore", "data/sample", "data/local/README.md"),
     *("workflow/run.py", "workflow/profiles"),

@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -82,7 +83,11 @@ def apply_upgrade(upgrade: Upgrade) -> Path:
 def _replace_files(upgrade: Upgrade, folder: Path) -> None:
     release = release_files()
     for name in upgrade.removed:
-        (folder / name).unlink(missing_ok=True)
+        (path := folder / name).unlink(missing_ok=True)
+        shutil.rmtree(path.with_name("__pycache__"), ignore_errors=True)
+        # A folder goes with its last file.
+        with suppress(OSError):
+            path.parent.rmdir()
     for name in upgrade.written:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(release[name], folder / name)
