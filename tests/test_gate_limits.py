@@ -37,7 +37,7 @@ def run(folder, *right, epochs=2):
 
     def write_chosen(path, lines):
         count = right[int(path.parent.name) - 1]
-        places = (0 if count is CONSTANT else (i + (i >= count)) % 3 for i in range(ROWS))
+        places = (0 if count is CONSTANT else (i + (i >= count)) % 3 for i in range(len(lines)))
         write_json_lines(
             path, ({"id": f"r{i}", "prediction": LABELS[p]} for i, p in enumerate(places))
         )
@@ -109,6 +109,14 @@ def test_too_few_common_rows_are_not_checked_even_at_an_equal_score(workspace, g
     assert gate(min_common_share=159 / 200)["passed"]
     shutil.rmtree(workspace / ".dvc/cache")
     assert gate(min_common_share=0)["status"] == "not checked"
+
+
+def test_so_is_a_set_that_lost_most_of_its_rows(workspace, gate):
+    gold = workspace / "data/local/dev.jsonl"
+    gold.write_bytes(b"".join(gold.read_bytes().splitlines(keepends=True)[:100]))
+    run(workspace, 140, 140, 140, epochs=1)
+    found = gate()
+    assert found["status"] == "not checked" and "100 of the baseline's 200" in found["reason"]
 
 
 def test_so_is_a_slice_whose_rows_were_replaced(workspace, gate):
