@@ -13,6 +13,7 @@ from klueflow.audit.checks import FAILED, NOT_CHECKED, PASSED, Check
 from klueflow.base.changes import differing
 from klueflow.base.errors import KlueflowError, name_some
 from klueflow.base.files import Record, file_sha256
+from klueflow.base.plugins import PACKAGE
 from klueflow.lineage.contents import Contents
 from klueflow.record.artifacts import UnavailableError
 from klueflow.record.hashes import file_md5
@@ -117,10 +118,9 @@ class Recompute:
             raise KlueflowError(job.stderr.strip().rpartition("\n")[2])
 
     def notes(self) -> Iterator[str]:
-        installed = Path(__file__).parents[1]
         stages = self._scoring_stages()
         scoring = {p: h for stage in stages for p, h in self.snapshot.code_of(stage).items()}
-        own = {path: installed / path.removeprefix("workflow/klueflow/") for path in scoring}
+        own = {path: PACKAGE / path.removeprefix("workflow/klueflow/") for path in scoring}
         if edited := [p for p in scoring if not own[p].exists() or file_md5(own[p]) != scoring[p]]:
             yield f"The scoring code is not that of the installed klueflow: {name_some(edited, 5)}"
 

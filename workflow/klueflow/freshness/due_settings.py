@@ -11,6 +11,7 @@ from typing import Any
 from klueflow.base.changes import differing
 from klueflow.base.errors import InputError, KlueflowError, name_some
 from klueflow.base.files import Record
+from klueflow.base.plugins import PACKAGE as INSTALLED
 from klueflow.base.user_files import check_size
 from klueflow.freshness.local_files import LOCAL, LocalFiles
 from klueflow.record.artifacts import UnavailableError
@@ -20,7 +21,6 @@ from klueflow.record.snapshot import Snapshot
 from klueflow.settings.yaml_text import MAX_BYTES, parse_yaml
 
 PACKAGE = "workflow/klueflow"
-INSTALLED = Path(__file__).parents[1]
 RECIPES = ("base/task_spec.py", "tasks/*/spec.py")
 # The code whose edit could change what is derived from equal inputs.
 DERIVING = (

@@ -31,7 +31,6 @@ class EncoderEvaluation(TaskEvaluation):
         self.has_gold_stage = "kind" in entry
         self.families = [family for family in CHAIN if self.has_gold_stage or family != "gold"]
         task, model, _ = self.pair
-        self.base_tokenizer = paths.result("tokenizers", model)
         self.checkpoint = paths.result("checkpoints", model)
         self.tokenizer = paths.result("task_tokenizers", task, model)
         self.vocabulary = paths.result("vocabularies", task, f"{model}.json")
