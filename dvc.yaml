@@ -1,5 +1,6 @@
 # The one place where a stage is declared: Snakemake's rules are made from it.
-# A stage lists the code that it runs and no more. An output with no suffix is a folder.
+# A stage lists the code that it runs and no more, but for its task's files, whose hashes are in its
+# settings. An output with no suffix is a folder.
 # A stage whose settings have `threads` runs a model, and gets a GPU if there is one.
 # DVC cannot leave a cell out of a matrix, so a stage is declared for every model, and is idle for
 # those of another kind of system.
@@ -39,7 +40,6 @@ stages:
       - workflow/klueflow/data/klue.py
       - workflow/klueflow/data/local.py
       - workflow/klueflow/stages/download.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
     outs:
       - results/raw/${item.task}/train
     metrics:
@@ -59,7 +59,6 @@ stages:
       - workflow/klueflow/data/klue.py
       - workflow/klueflow/data/local.py
       - workflow/klueflow/stages/download.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
     outs:
       - results/raw/${item.task}/eval
     metrics:
@@ -81,6 +80,7 @@ stages:
       - results/manifests/download/${item.task}.json
       - workflow/klueflow/base/files.py
       - workflow/klueflow/base/hangul.py
+      - workflow/klueflow/base/hints.py
       - workflow/klueflow/base/names.py
       - workflow/klueflow/base/tables.py
       - workflow/klueflow/base/task_spec.py
@@ -88,8 +88,6 @@ stages:
       - workflow/klueflow/data/spreadsheets
       - workflow/klueflow/data/validation
       - workflow/klueflow/stages/validate.py
-      - workflow/klueflow/tasks/${item.task}/data.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
     outs:
       - results/data/${item.task}/train
       - results/data_docs/${item.task}/train
@@ -112,6 +110,7 @@ stages:
       - results/manifests/download_eval/${item.task}.json
       - workflow/klueflow/base/files.py
       - workflow/klueflow/base/hangul.py
+      - workflow/klueflow/base/hints.py
       - workflow/klueflow/base/names.py
       - workflow/klueflow/base/tables.py
       - workflow/klueflow/base/task_spec.py
@@ -119,8 +118,6 @@ stages:
       - workflow/klueflow/data/spreadsheets
       - workflow/klueflow/data/validation
       - workflow/klueflow/stages/validate.py
-      - workflow/klueflow/tasks/${item.task}/data.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
     outs:
       - results/data/${item.task}/eval
       - results/data_docs/${item.task}/eval
@@ -152,8 +149,6 @@ stages:
       - workflow/klueflow/data/spreadsheets
       - workflow/klueflow/data/validation
       - workflow/klueflow/stages/quality.py
-      - workflow/klueflow/tasks/${item.task}/data.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
     outs:
       - results/overlap/${item.task}.json
       - results/review/${item.task}.csv
@@ -176,7 +171,6 @@ stages:
       - workflow/klueflow/base/task_spec.py
       - workflow/klueflow/data/sampling.py
       - workflow/klueflow/stages/gold.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
     outs:
       - results/gold_sets/${item.task}
     metrics:
@@ -252,11 +246,10 @@ stages:
       - workflow/klueflow/base/tables.py
       - workflow/klueflow/base/task_spec.py
       - workflow/klueflow/data/sampling.py
+      - workflow/klueflow/systems/encoder/folds.py
       - workflow/klueflow/systems/encoder/stages/align.py
       - workflow/klueflow/systems/encoder/tokenization
       - workflow/klueflow/systems/encoder/vocabularies.py
-      - workflow/klueflow/tasks/${item.task}/align.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
     outs:
       - results/aligned/${item.task}/${item.model}/train
       - results/vocabularies/${item.task}/${item.model}.json
@@ -286,11 +279,10 @@ stages:
       - workflow/klueflow/base/tables.py
       - workflow/klueflow/base/task_spec.py
       - workflow/klueflow/data/sampling.py
+      - workflow/klueflow/systems/encoder/folds.py
       - workflow/klueflow/systems/encoder/stages/align_eval.py
       - workflow/klueflow/systems/encoder/tokenization
       - workflow/klueflow/systems/encoder/vocabularies.py
-      - workflow/klueflow/tasks/${item.task}/align.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
     outs:
       - results/aligned/${item.task}/${item.model}/eval
       - results/gold/${item.task}/${item.model}
@@ -320,8 +312,6 @@ stages:
       - workflow/klueflow/base/user_files.py
       - workflow/klueflow/scoring
       - workflow/klueflow/systems/encoder/stages/alignment_report.py
-      - workflow/klueflow/tasks/${item.task}/metrics.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
     metrics:
       - results/metrics/alignment/${item.task}/${item.model}.json: {cache: false}
 
@@ -347,11 +337,12 @@ stages:
       - workflow/klueflow/base/files.py
       - workflow/klueflow/base/tables.py
       - workflow/klueflow/pretrained/own_code.py
+      - workflow/klueflow/pretrained/positions.py
       - workflow/klueflow/pretrained/runtime.py
+      - workflow/klueflow/systems/encoder/folds.py
       - workflow/klueflow/systems/encoder/stages/finetune.py
       - workflow/klueflow/systems/encoder/training
       - workflow/klueflow/systems/encoder/vocabularies.py
-      - workflow/klueflow/tasks/${item.task}/head.py
     outs:
       - results/models/${item.task}/${item.model}/${item.seed}
     metrics:
@@ -384,14 +375,13 @@ stages:
       - workflow/klueflow/base/tables.py
       - workflow/klueflow/base/task_spec.py
       - workflow/klueflow/pretrained/own_code.py
+      - workflow/klueflow/pretrained/positions.py
       - workflow/klueflow/pretrained/runtime.py
+      - workflow/klueflow/systems/encoder/folds.py
       - workflow/klueflow/systems/encoder/stages/predict.py
       - workflow/klueflow/systems/encoder/tokenization
       - workflow/klueflow/systems/encoder/training
       - workflow/klueflow/systems/encoder/vocabularies.py
-      - workflow/klueflow/tasks/${item.task}/align.py
-      - workflow/klueflow/tasks/${item.task}/head.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
     outs:
       - results/predictions/${item.task}/${item.model}/${item.seed}
     metrics:
@@ -421,12 +411,54 @@ stages:
       - workflow/klueflow/data/sampling.py
       - workflow/klueflow/scoring
       - workflow/klueflow/stages/score.py
-      - workflow/klueflow/tasks/${item.task}/metrics.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
     metrics:
       - results/scores/${item.task}/${item.model}/${item.seed}: {cache: false}
 
-  # Answers made elsewhere: systems/stored/
+  # Trained classifiers: systems/classifier/
+
+  classify:
+    matrix: *per_pair
+    meta: [costly, nameless]
+    cmd: >-
+      python3 workflow/run.py classify task=${item.task}
+      settings=results/settings/classify/${item.task}/${item.model}.json
+      gold=results/gold_sets/${item.task}
+      out=results/outputs/${item.task}/${item.model}/classify
+      manifest=results/manifests/classify/${item.task}/${item.model}.json
+    deps:
+      - results/settings/classify/${item.task}/${item.model}.json
+      - results/gold_sets/${item.task}
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/hangul.py
+      - workflow/klueflow/base/hints.py
+      - workflow/klueflow/base/names.py
+      - workflow/klueflow/base/tables.py
+      - workflow/klueflow/base/task_spec.py
+      - workflow/klueflow/data/local.py
+      - workflow/klueflow/data/sampling.py
+      - workflow/klueflow/data/validation
+      - workflow/klueflow/pretrained/files.py
+      - workflow/klueflow/pretrained/hub.py
+      - workflow/klueflow/pretrained/in_place.py
+      - workflow/klueflow/pretrained/own_code.py
+      - workflow/klueflow/pretrained/positions.py
+      - workflow/klueflow/pretrained/runtime.py
+      - workflow/klueflow/systems/classifier/exports.py
+      - workflow/klueflow/systems/classifier/files.py
+      - workflow/klueflow/systems/classifier/models.py
+      - workflow/klueflow/systems/classifier/spans.py
+      - workflow/klueflow/systems/classifier/stages/classify.py
+      - workflow/klueflow/systems/classifier/uses.py
+      - workflow/klueflow/systems/encoder/finetuned.py
+      - workflow/klueflow/systems/encoder/tokenization
+      - workflow/klueflow/systems/encoder/training
+      - workflow/klueflow/systems/encoder/vocabularies.py
+    outs:
+      - results/outputs/${item.task}/${item.model}/classify
+    metrics:
+      - results/manifests/classify/${item.task}/${item.model}.json: {cache: false}
+
+  # Answers, from users' files or from a stage above
 
   answers:
     matrix: *per_pair
@@ -435,14 +467,18 @@ stages:
       settings=results/settings/answers/${item.task}/${item.model}.json
       data=results/data/${item.task}/eval
       gold=results/gold_sets/${item.task}
+      made=results/outputs/${item.task}/${item.model}
       out=results/predictions/${item.task}/${item.model}/answers
       manifest=results/manifests/answers/${item.task}/${item.model}.json
     deps:
       - results/settings/answers/${item.task}/${item.model}.json
+      - results/outputs/${item.task}/${item.model}
       - results/data/${item.task}/eval
       - results/gold_sets/${item.task}
+      - workflow/klueflow/answers
       - workflow/klueflow/base/files.py
       - workflow/klueflow/base/hangul.py
+      - workflow/klueflow/base/hints.py
       - workflow/klueflow/base/names.py
       - workflow/klueflow/base/tables.py
       - workflow/klueflow/base/task_spec.py
@@ -452,10 +488,7 @@ stages:
       - workflow/klueflow/data/spreadsheets
       - workflow/klueflow/data/validation
       - workflow/klueflow/scoring
-      - workflow/klueflow/systems/stored/stages/answers.py
-      - workflow/klueflow/tasks/${item.task}/data.py
-      - workflow/klueflow/tasks/${item.task}/metrics.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
+      - workflow/klueflow/stages/answers.py
     outs:
       - results/predictions/${item.task}/${item.model}/answers
     metrics:
@@ -485,8 +518,6 @@ stages:
       - workflow/klueflow/data/sampling.py
       - workflow/klueflow/scoring
       - workflow/klueflow/stages/score.py
-      - workflow/klueflow/tasks/${item.task}/metrics.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
     metrics:
       - results/scores/${item.task}/${item.model}/answers: {cache: false}
 
@@ -514,6 +545,7 @@ stages:
       - workflow/klueflow/base/tables.py
       - workflow/klueflow/base/task_spec.py
       - workflow/klueflow/data/sampling.py
+      - workflow/klueflow/record/answered_evaluation.py
       - workflow/klueflow/record/documents.py
       - workflow/klueflow/record/evaluation.py
       - workflow/klueflow/record/hashes.py
@@ -525,13 +557,12 @@ stages:
       - workflow/klueflow/scoring
       - workflow/klueflow/stages/statistics.py
       - workflow/klueflow/statistics
+      - workflow/klueflow/systems/classifier/evaluation.py
+      - workflow/klueflow/systems/classifier/stages/__init__.py
       - workflow/klueflow/systems/encoder/evaluation.py
       - workflow/klueflow/systems/encoder/stages/__init__.py
       - workflow/klueflow/systems/stored/evaluation.py
       - workflow/klueflow/systems/stored/stages/__init__.py
-      - workflow/klueflow/tasks/${item.task}/analysis.py
-      - workflow/klueflow/tasks/${item.task}/metrics.py
-      - workflow/klueflow/tasks/${item.task}/spec.py
     outs:
       - results/examples/${item.task}
     metrics:
@@ -566,6 +597,7 @@ stages:
         - workflow/klueflow/pretrained/hub.py
         - workflow/klueflow/pretrained/in_place.py
         - workflow/klueflow/pretrained/own_code.py
+        - workflow/klueflow/pretrained/positions.py
         - workflow/klueflow/pretrained/runtime.py
         - workflow/klueflow/pretrained/tokenizer_options.py
         - workflow/klueflow/systems/encoder/training/batching.py
@@ -632,8 +664,10 @@ stages:
         manifest=results/manifests/notes/${key}.json
       deps:
         - results/settings/notes/${key}.json
+        - workflow/klueflow/answers
         - workflow/klueflow/base/files.py
         - workflow/klueflow/base/hangul.py
+        - workflow/klueflow/base/hints.py
         - workflow/klueflow/base/names.py
         - workflow/klueflow/base/tables.py
         - workflow/klueflow/base/task_spec.py
@@ -651,6 +685,7 @@ stages:
         - workflow/klueflow/tasks/facts/rules.py
         - workflow/klueflow/tasks/facts/stages/notes.py
         - workflow/klueflow/tasks/facts/triples.py
+        - workflow/klueflow/tasks/re/answers.py
         - workflow/klueflow/tasks/re/data.py
         - workflow/klueflow/tasks/re/metrics.py
         - workflow/klueflow/tasks/re/spec.py
@@ -782,6 +817,7 @@ stages:
       - results/metrics
       - workflow/klueflow/base/files.py
       - workflow/klueflow/data/sampling.py
+      - workflow/klueflow/record/answered_evaluation.py
       - workflow/klueflow/record/documents.py
       - workflow/klueflow/record/evaluation.py
       - workflow/klueflow/record/hashes.py
@@ -799,6 +835,8 @@ stages:
       - workflow/klueflow/stages/summary.py
       - workflow/klueflow/statistics/directions.py
       - workflow/klueflow/statistics/verdicts.py
+      - workflow/klueflow/systems/classifier/evaluation.py
+      - workflow/klueflow/systems/classifier/stages/__init__.py
       - workflow/klueflow/systems/encoder/evaluation.py
       - workflow/klueflow/systems/encoder/stages/__init__.py
       - workflow/klueflow/systems/stored/evaluation.py
@@ -836,6 +874,7 @@ stages:
       - workflow/klueflow/base/plots.py
       - workflow/klueflow/base/whole_files.py
       - workflow/klueflow/data/sampling.py
+      - workflow/klueflow/record/answered_evaluation.py
       - workflow/klueflow/record/documents.py
       - workflow/klueflow/record/evaluation.py
       - workflow/klueflow/record/hashes.py
@@ -851,6 +890,8 @@ stages:
       - workflow/klueflow/report/summary.py
       - workflow/klueflow/stages/report.py
       - workflow/klueflow/statistics/directions.py
+      - workflow/klueflow/systems/classifier/evaluation.py
+      - workflow/klueflow/systems/classifier/stages/__init__.py
       - workflow/klueflow/systems/encoder/evaluation.py
       - workflow/klueflow/systems/encoder/page.py
       - workflow/klueflow/systems/encoder/section.html.j2

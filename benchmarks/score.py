@@ -1,30 +1,154 @@
-"""Times `klueflow score`, whole process: `score.py KLUE_FOLDER PREDICTIONS_FOLDER`.
+"""Times `klueflow score`, whole process, on each kind of file: `score.py [ROWS] [NAME ...]`.
 
-The second folder holds TASK.jsonl for each task.
+The rows are the sample's, repeated under new ids, and seven answers in ten are right.
 """
 
+import csv
+import json
+import random
 import subprocess
 import sys
 import time
+from collections.abc import Iterable, Iterator
+from itertools import cycle
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
+from typing import Any
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from openpyxl import Workbook
+
+from klueflow.base.files import Record, write_json_lines, write_text
 from klueflow.base.task_spec import load_spec
-from klueflow.tasks import task_names
+from klueflow.data.validation.contract import load_contract
+from klueflow.data.validation.reading import read_rows
 
+SAMPLE = Path(__file__).parents[1] / "data/sample"
 REPEATS = 3
+# The task, the gold, the answers and the options.
+CASES = {
+    "ynat jsonl": "ynat ynat.jsonl ynat.own.jsonl",
+    "ynat csv": "ynat ynat.jsonl ynat.csv --predictions-order hub",
+    "ynat xlsx": "ynat ynat.jsonl ynat.xlsx --predictions-order hub",
+    "ynat parquet": "ynat ynat.jsonl ynat.parquet --predictions-order hub",
+    "sts run_glue": "sts sts.jsonl sts.txt --by-order",
+    "re lists": "re re.jsonl re.lists.csv",
+    "re columns": "re re.jsonl re.columns.csv --by-order",
+    "re npy": "re re.jsonl re.npy --by-order",
+    "re csv gold": "re re.gold.csv re.npy --by-order",
+    "mrc map": "mrc mrc.jsonl mrc.json",
+    "korquad map": "korquad korquad.jsonl korquad.json",
+    "ner conll": "ner ner.jsonl ner.conll --by-order",
+    "ner conll gold": "ner ner.conll ner.conll --by-order",
+    "dp conllu": "dp dp.jsonl dp.conllu",
+}
 
 
-def seconds(command: list[str | Path]) -> float:
+def gold(folder: Path, task: str, size: int) -> list[Record]:
+    names = load_contract(task).stored_columns().keys() - {"respaced"}
+    sample = read_rows(task, SAMPLE / load_spec(task).splits["dev"].path)
+    pairs = zip(range(size), cycle(sample))
+    rows = [{name: row[name] for name in names} | {"id": f"n{n}"} for n, row in pairs]
+    write_json_lines(folder / f"{task}.jsonl", rows)
+    return rows
+
+
+def guesses(rows: list[Record]) -> Iterator[tuple[Record, Record]]:
+    """Each row, and the row whose answer it gets."""
+    draw = random.Random(0)
+    return ((row, row if draw.random() < 0.7 else draw.choice(rows)) for row in rows)
+
+
+def write_csv(path: Path, header: Iterable[str], rows: Iterable[Iterable[Any]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream, delimiter="," if path.suffix == ".csv" else "\t").writerows(
+            [header, *rows]
+        )
+
+
+def write_labels(folder: Path, size: int) -> None:
+    labels, header = load_spec("ynat").labels, ["id", "prediction"]
+    pairs = [(row["id"], other["label"]) for row, other in guesses(gold(folder, "ynat", size))]
+    write_json_lines(folder / "ynat.own.jsonl", ({"id": n, "prediction": x} for n, x in pairs))
+    numbers = [(name, labels.index(label)) for name, label in pairs]
+    write_csv(folder / "ynat.csv", header, numbers)
+    pq.write_table(pa.table(list(zip(*numbers, strict=True)), header), folder / "ynat.parquet")
+    sheet = (book := Workbook(write_only=True)).create_sheet()
+    for row in (header, *numbers):
+        sheet.append(row)
+    book.save(folder / "ynat.xlsx")
+    values = (other["label"] for _, other in guesses(gold(folder, "sts", size)))
+    write_csv(folder / "sts.txt", ["index", "prediction"], enumerate(values))
+
+
+def write_relations(folder: Path, size: int) -> None:
+    rows, labels = gold(folder, "re", size), load_spec("re").labels
+    write_csv(folder / "re.gold.csv", rows[0], (row.values() for row in rows))
+    logits = np.random.default_rng(0).normal(size=(size, len(labels)))
+    logits[range(size), [labels.index(other["label"]) for _, other in guesses(rows)]] += 5
+    np.save(folder / "re.npy", logits.astype(np.float32))
+    shares = (np.exp(logits) / np.exp(logits).sum(1, keepdims=True)).round(6).tolist()
+    write_csv(folder / "re.columns.csv", labels, shares)
+    lists = zip((r["id"] for r in rows), (labels[n] for n in logits.argmax(1)), shares, strict=True)
+    write_csv(folder / "re.lists.csv", ["id", "pred_label", "probs"], lists)
+
+
+def write_sequences(folder: Path, size: int) -> None:
+    for task in ("mrc", "korquad"):
+        pairs = guesses(gold(folder, task, size))
+        answers = {row["id"]: "".join(other["answers"][:1]) for row, other in pairs}
+        write_text(folder / f"{task}.json", json.dumps(answers))
+    lines = []
+    for row, other in guesses(gold(folder, "ner", size)):
+        start, previous = 0, "O"
+        for word in row["text"].split(" "):
+            tag = row["tags"][start] if other is row else "O"
+            previous = tag if tag[0] != "I" or previous[1:] == tag[1:] else "O"
+            lines.append(f"{word}\t{previous}")
+            start += len(word) + 1
+        lines.append("")
+    write_text(folder / "ner.conll", "\n".join(lines))
+    lines = []
+    for row, other in guesses(gold(folder, "dp", size)):
+        lines.append(f"# sent_id = {row['id']}")
+        for n, (word, head, label) in enumerate(
+            zip(row["words"], row["heads"], row["labels"], strict=True), 1
+        ):
+            lines.append(
+                f"{n}\t{word}\t_\t_\t_\t_\t{head}\t{label if other is row else 'NP'}\t_\t_"
+            )
+        lines.append("")
+    write_text(folder / "dp.conllu", "\n".join(lines))
+
+
+def write_files(folder: Path, size: int) -> None:
+    for write in (write_labels, write_relations, write_sequences):
+        write(folder, size)
+
+
+def seconds(folder: Path, case: str) -> float:
+    task, gold_file, answers, *options = case.split()
+    command = [str(Path(sys.executable).with_name("klueflow")), "score", task, "--gold", gold_file]
     start = time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(
+        [*command, "--predictions", answers, *options],
+        check=True,
+        cwd=folder,
+        stdout=subprocess.DEVNULL,
+    )
     return time.perf_counter() - start
 
 
 if __name__ == "__main__":
-    klue, predictions = map(Path, sys.argv[1:])
-    for task in (name for name in task_names() if (predictions / f"{name}.jsonl").exists()):
-        command: list[str | Path] = [Path(sys.executable).with_name("klueflow"), "score", task]
-        command += ["--gold", klue / load_spec(task).splits["dev"].path]
-        command += ["--predictions", predictions / f"{task}.jsonl"]
-        print(f"{task}\t{median(seconds(command) for _ in range(REPEATS)):.1f} s")
+    with TemporaryDirectory() as scratch:
+        write_files(Path(scratch), int(sys.argv[1]) if sys.argv[1:] else 100_000)
+        chosen = {name: CASES[name] for name in sys.argv[2:] or CASES}
+        seconds(Path(scratch), CASES["ynat csv"])
+        rounds = [
+            [seconds(Path(scratch), case) for case in chosen.values()] for _ in range(REPEATS)
+        ]
+    for name, times in zip(chosen, zip(*rounds, strict=True), strict=True):
+        print(f"{name}\t{median(times):.1f} s\t{min(times):.1f} to {max(times):.1f}")

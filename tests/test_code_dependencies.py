@@ -6,9 +6,10 @@ import pytest
 from ruamel.yaml import YAML
 
 from klueflow.base.plugins import stage_module
+from klueflow.base.task_spec import load_spec
 from klueflow.record.runs import stage_keys
 from klueflow.systems.encoder.settings import selection_code
-from support import ROOT, TASKS
+from support import ALL_TASKS, ROOT
 
 WORKFLOW = ROOT / "workflow"
 STAGES = {
@@ -23,6 +24,8 @@ LOADERS = {
     "head_class": "head",
     "load_scorer": "metrics",
     "load_analysis": "analysis",
+    "answer_form": "answers",
+    "fit": "classifier",
 }
 # Messages, module lookup and types, which shape no output.
 UNHASHED = {"klueflow.base.errors", "klueflow.base.plugins", "klueflow.base.shapes"}
@@ -57,7 +60,7 @@ def imported_by(module, task):
 
 def tasks_of(stage):
     if "${item.task}" in STAGES[stage]["cmd"]:
-        return TASKS
+        return ALL_TASKS
     return ["re" if stage == "notes" else ""]
 
 
@@ -65,6 +68,16 @@ def reachable(stage, task):
     found = (p for own in FOUND.get(stage, ()) for p in WORKFLOW.glob(f"klueflow/{own}"))
     modules = [".".join(path.relative_to(WORKFLOW).with_suffix("").parts) for path in found]
     return imports_from([stage_module(STAGES[stage]["cmd"].split()[2]), *modules], task)
+
+
+def hashed_in_settings(stage, task):
+    if stage not in stage_keys() or not task:
+        return set()
+    assert any(dep.startswith(f"results/settings/{stage}/") for dep in STAGES[stage]["deps"])
+    folders = [
+        WORKFLOW / "klueflow/tasks" / own for own in (task, load_spec(task).builds_on) if own
+    ]
+    return {folder / name for folder in folders for name in stage_keys()[stage].file_names}
 
 
 def imports_from(modules, task):
@@ -82,12 +95,10 @@ def test_a_stage_lists_the_code_it_runs_and_no_more(stage):
     listed = [dep for dep in STAGES[stage]["deps"] if dep.startswith("workflow/")]
     for task in tasks_of(stage):
         for path in filter(None, map(source_of, reachable(stage, task) - UNHASHED)):
-            covering = {
-                dep
-                for dep in listed
-                if path.is_relative_to(ROOT / dep.replace("${item.task}", task))
-            }
-            assert covering, f"{stage} runs {path.relative_to(ROOT)}"
+            covering = {dep for dep in listed if path.is_relative_to(ROOT / dep)}
+            assert covering or path in hashed_in_settings(stage, task), (
+                f"{stage} runs {path.relative_to(ROOT)}"
+            )
             used_entries |= covering
     templates = WORKFLOW.glob("klueflow/*/*/section.html.j2") if stage == "report" else ()
     assert used_entries | {path.relative_to(ROOT).as_posix() for path in templates} == set(listed)
@@ -115,7 +126,7 @@ def test_a_stage_imports_only_the_libraries_it_needs(stage):
         and stage != "bertscore"
     ):
         assert not libraries & {"torch", "transformers", "great_expectations"}
-        assert "pandera" not in libraries or stage == "answers"
+        assert "pandera" not in libraries
 
 
 @pytest.mark.parametrize("stage", stage_keys())
@@ -124,13 +135,14 @@ def test_the_record_names_a_stage_as_dvc_does(stage):
 
 
 @pytest.mark.parametrize("stage", [name for name, keys in stage_keys().items() if keys.task_files])
-def test_the_code_that_a_task_borrows_is_hashed_into_its_settings(stage):
-    assert any(dep.startswith(f"results/settings/{stage}/") for dep in STAGES[stage]["deps"])
-    borrowed = {m for m in reachable(stage, "korquad") if m.startswith("klueflow.tasks.mrc.")}
-    assert borrowed <= {f"klueflow.tasks.mrc.{part}" for part in stage_keys()[stage].task_files}
+def test_a_stage_hashes_no_file_of_its_task_that_it_does_not_run(stage):
+    run = {
+        m.rpartition(".")[2] for task in ALL_TASKS for m in reachable(stage, task) if ".tasks." in m
+    }
+    assert {name for name in stage_keys()[stage].task_files if "." not in name} <= run
 
 
-@pytest.mark.parametrize("task", [*TASKS, "korquad"])
+@pytest.mark.parametrize("task", ALL_TASKS)
 def test_selecting_a_checkpoint_depends_on_the_code_it_runs(task, monkeypatch):
     monkeypatch.chdir(ROOT)
     run = imports_from([f"klueflow.tasks.{task}.{part}" for part in ("align", "metrics")], task)

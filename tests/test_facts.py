@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from klueflow.answers.score_files import score_files
 from klueflow.base.errors import InputError
 from klueflow.base.files import read_stored_lines, write_json_lines
-from klueflow.scoring.score_files import score_files
 from klueflow.tasks.facts.parsing import parse_output
 from klueflow.tasks.facts.policies import policies_with
 from klueflow.tasks.facts.rules import Rules

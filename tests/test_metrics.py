@@ -8,10 +8,10 @@ from seqeval.metrics import f1_score as seqeval_f1
 from seqeval.scheme import IOB2
 from sklearn.metrics import auc, f1_score, precision_recall_curve
 
+from klueflow.answers.score_files import is_official_dev, score_files
 from klueflow.base.files import write_json_lines
 from klueflow.scoring.measures import macro_f1
 from klueflow.scoring.predictions import score_predictions
-from klueflow.scoring.score_files import is_official_dev, score_files
 from klueflow.tasks.ner.metrics import entity_macro_f1
 from klueflow.tasks.re.metrics import area_under_precision_recall
 from klueflow.tasks.re.spec import LABELS as RELATIONS

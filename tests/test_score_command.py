@@ -46,7 +46,7 @@ def test_names_missing_repeated_and_unknown_ids_at_once(capsys, tmp_path):
         ("sts", "3.5", "'3.5' is not a number"),
         ("sts", True, "True is not a number"),
         ("ner", ["O"], "one per character"),
-        ("re", "no_relation", '"probabilities"'),
+        ("re", "relation", "is not one of the task's labels"),
         ("dp", {"heads": [0], "labels": ["VP"]}, "heads, found 1"),
         ("mrc", None, '"" for no answer'),
         ("wos", ["식당"], "is not domain-slot-value"),

@@ -18,12 +18,14 @@ from engines import (
     run,
     summary,
 )
+from klueflow.answers.score_files import score_files
 from klueflow.base.errors import InputError
 from klueflow.base.files import read_stored_lines, write_json_lines, write_text
 from klueflow.base.tables import read_table
 from klueflow.report.summary import read_summary
-from klueflow.scoring.score_files import score_files
+from klueflow.tasks.ynat.spec import LABELS as TOPICS
 from klueflow.workspace import init_workspace
+from saved_files import save_table
 from support import (
     ALL_TASKS,
     call,
@@ -285,6 +287,46 @@ def test_a_file_that_cannot_be_scored_whole_is_refused(workspace, edit, cause):
     assert FIRST in str(raised.value) and cause in str(raised.value)
 
 
+def test_files_as_they_were_saved_with_unanswered_rows(workspace, capsys):
+    guesses = [line["prediction"] for line in read_stored_lines(workspace / FIRST)]
+    numbers = ["", *(TOPICS.index(guess) for guess in guesses[1:])]
+    save_table(workspace / "data/local/p.csv", [{"n": n, "답": x} for n, x in enumerate(numbers)])
+    given = {"source": "data/local/p.csv", "columns": {"prediction": "답"}, "by_order": True}
+    with_vendor(workspace, {"predictions": {"ynat": given}})
+    with pytest.raises(InputError, match="`label_order: hub`"):
+        run_in_process(workspace)
+    given |= {"label_order": "hub", "missing": "wrong"}
+    with_vendor(workspace, {"predictions": {"ynat": given}})
+    row = next(row for row in run_in_process(workspace, record=True) if row["model"] == "vendor")
+    gold = [own["label"] for own in DEV]
+    expected = 100 * f1_score(gold, ["", *guesses[1:]], labels=TOPICS, average="macro")
+    assert (float(row["mean"]), row["unanswered"]) == (pytest.approx(expected, abs=1e-4), "1")
+    commit(workspace)
+    with_vendor(workspace, {"predictions": {"ynat": given | {"label_order": "baseline"}}})
+    row = next(row for row in run_in_process(workspace, record=True) if row["model"] == "vendor")
+    assert "`label_order: hub`" in row["notes"]
+    (change,) = cli_json(capsys, "why")[1]["changes"]
+    assert [cause["detail"] for cause in change["causes"]] == ['label_order: "hub" → "baseline"']
+
+
+def test_unanswered_rows_of_every_task_reach_the_intervals_and_the_page(tmp_path, browser):
+    folder = only_stored(tmp_path / "w", ALL_TASKS)
+    for task in ALL_TASKS:
+        path = folder / f"data/local/{task}-1.jsonl"
+        write_json_lines(path, read_stored_lines(path)[2:])
+        edit_params(
+            folder,
+            lambda p, t=task: p["models"]["vendor"]["predictions"][t].update(missing="wrong"),
+        )
+    assert all(row["unanswered"] == "2" and row["ci_low"] for row in run_in_process(folder))
+    page = browser.new_page()
+    page.goto((folder / "results/report.html").as_uri())
+    for number in map(str, range(len(ALL_TASKS))):
+        page.select_option("#view", number)
+        page.wait_for_selector(f"body[data-shown='{number}']")
+        assert "is not in the file" in page.inner_text("#cards .card >> nth=0")
+
+
 FILE = {"source": FIRST}
 
 
@@ -316,27 +358,17 @@ def test_answers_to_a_private_set_stay_out_of_git(workspace, capsys):
     assert "is private, but git would take it" in cli_json(capsys, "summary")[1]["error"]
 
 
-def test_another_kind_is_a_folder_and_its_stages(tmp_path):
+def test_another_kind_is_a_folder(tmp_path):
     """As docs/adding-a-kind.md says, here from a copy of this kind under other names."""
     folder = only_stored(tmp_path / "w", ["ynat"])
-    systems, pipeline = folder / "workflow/klueflow/systems", (folder / "dvc.yaml").read_text()
-
-    def renamed(text):
-        text = text.replace("given.predictions", "given.guesses").replace(
-            '= "predictions"', '= "guesses"'
-        )
-        return (
-            text.replace("    predictions: ", "    guesses: ")
-            .replace("stored", "mine")
-            .replace("answers", "picks")
-        )
-
+    systems = folder / "workflow/klueflow/systems"
+    names = {"given.predictions": "given.guesses", '= "predictions"': '= "guesses"'}
+    names |= {"    predictions: ": "    guesses: ", "stored": "mine"}
     for path in (systems / "stored").rglob("*.py"):
-        write_text(
-            systems / renamed(path.relative_to(systems).as_posix()), renamed(path.read_text())
-        )
-    stages = pipeline[pipeline.index("  answers:") : pipeline.index("  # Every kind")]
-    (folder / "dvc.yaml").write_text(pipeline + renamed(stages))
+        text = path.read_text()
+        for old, new in names.items():
+            text = text.replace(old, new)
+        write_text(systems / "mine" / path.relative_to(systems / "stored"), text)
     edit_params(
         folder, lambda p: p["models"].update(new={"guesses": p["models"]["vendor"]["predictions"]})
     )

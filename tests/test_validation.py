@@ -47,7 +47,7 @@ def first_question(document):
         ("sts", lambda r: r[0].update(labels={}), "label is missing"),
         ("nli", lambda r: r[0].update(gold_label="yes"), "not one of entailment"),
         ("re", lambda r: r[0]["object_entity"].update(end_idx=500), "(inclusive)"),
-        ("re", lambda r: r[0]["subject_entity"].update(type="CAT"), "subject_entity['type']"),
+        ("re", lambda r: r[0]["subject_entity"].update(type=" "), "subject_entity['type']"),
         ("mrc", lambda d: first_question(d)["answers"][0].update(answer_start=-3), "points at"),
         ("mrc", lambda d: first_question(d).update(answers=[]), "has no answer"),
         ("wos", lambda r: r[0]["dialogue"][0].update(state=["식당-색깔-빨강"]), "45 slots"),

@@ -16,7 +16,7 @@ from klueflow.record import paths
 from klueflow.record.artifacts import Artifacts
 from klueflow.record.dvc.objects import ObjectStore
 from klueflow.record.revisions import WORKSPACE, resolve
-from klueflow.record.runs import Cell, Run
+from klueflow.record.runs import TASK_CODE, Cell, Run
 from klueflow.record.snapshot import Snapshot
 
 RERUN = ("validate", "validate_eval", "gold", "align", "align_eval", "finetune", "predict", "score")
@@ -163,7 +163,8 @@ class Attribution:
             Artifacts(source, self.store).copy(paths.result(f"{kind}s", pair.model), folder)
         settings = {family: self._settings(variant, family) for family in RERUN}
         size = settings["align_eval"]["max_eval"]
-        settings |= {"gold": {"sizes": [size]}, "score": {"overlap_with": [], "max_eval": size}}
+        settings["gold"] |= {"sizes": [size]}
+        settings["score"] |= {"overlap_with": [], "max_eval": size}
         # An earlier release's code has fewer stages.
         rerun = [f for f in RERUN if f in self._side(variant, "code").evaluations[pair].families]
         for family in rerun:
@@ -186,9 +187,9 @@ class Attribution:
         key = variant.changed.removeprefix("params:")
         if variant.changed == "code":
             # New code may read settings that the old did not have.
-            taken = {"borrowed_code"} | (new.keys() - old.keys() - {"selection"})
+            taken = {TASK_CODE} | (new.keys() - old.keys() - {"selection"})
         elif variant.changed == "data":
-            taken = new.keys() - {"borrowed_code"} if family.startswith("validate") else set()
+            taken = new.keys() - {TASK_CODE} if family.startswith("validate") else set()
         else:
             taken = {key, *BUNDLED.get(key, ())} if key != variant.changed else set()
         kept = {k: v for k, v in old.items() if k not in taken}

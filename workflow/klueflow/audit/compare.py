@@ -1,15 +1,22 @@
 """Whether two systems differ by more than chance. Every difference is B minus A."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from klueflow.base.errors import InputError, KlueflowError
 from klueflow.base.files import Record
+from klueflow.data.spreadsheets.layout import NoHeaderError
 from klueflow.data.validation.reading import PLAIN, ReadOptions
 from klueflow.statistics.bootstrap import paired_test
 from klueflow.statistics.randomisation import lowest_p
 from klueflow.statistics.systems import MIN_UNITS, System, estimate
 from klueflow.statistics.verdicts import ALPHA, judged
+
+if TYPE_CHECKING:
+    from klueflow.answers.options import AnswerOptions
+    from klueflow.answers.reader import Answers, Gold
 
 ONE_SEED = "One seed on a side: its seed variance is unmeasured, and not in the interval."
 PAIRED_SEEDS = "Both sides are one model with the same seeds, so each seed is compared with itself."
@@ -30,10 +37,22 @@ def _cautions(table: list[Record]) -> Iterator[str]:
             )
 
 
-def _reply(task: str, tests: dict[str, Record], n: int, notes: list[str]) -> Record:
+def _reply(
+    task: str, tests: dict[str, Record], n: int, notes: list[str], systems: list[System]
+) -> Record:
     table = judged([{"metric": name, "task": task} | test for name, test in tests.items()])
     notes = [*notes, *_cautions(table)]
-    return {"metrics": {test.pop("metric"): test for test in table}, "n": n, "notes": notes}
+    unanswered = {
+        side: max(sum("unanswered" in line for line in lines) for lines in system.lines)
+        for side, system in zip("ab", systems, strict=True)
+    }
+    if any(unanswered.values()):
+        meaning = systems[0].analysis.scorer.unanswered_means
+        notes.append(
+            "Unanswered, and so wrong: {a} of A, {b} of B. ".format(**unanswered) + meaning
+        )
+    metrics = {test.pop("metric"): test for test in table}
+    return {"metrics": metrics, "n": n, "unanswered": unanswered, "notes": notes}
 
 
 def compare_files(
@@ -43,24 +62,41 @@ def compare_files(
     b: Path,
     options: ReadOptions = PLAIN,
     predictions_encoding: str | None = None,
+    answers: "AnswerOptions | None" = None,
 ) -> Record:
-    from klueflow.scoring.predictions import checked_lines
-    from klueflow.scoring.score_files import read_any_predictions, read_gold
-    from klueflow.scoring.scorer import load_scorer
+    """`answers` serves both files. One of them may lack the columns that it names."""
+    from klueflow.answers.options import AnswerOptions
+    from klueflow.answers.reader import Gold
+    from klueflow.answers.score_files import read_gold
 
     if task == "facts":
         raise InputError("files of triples are compared by: klueflow facts rank --gold FILE A B")
     rows, labels = read_gold(task, gold, options)
-    systems = []
-    for path in (a, b):
-        lines = read_any_predictions(task, path, predictions_encoding or options.encoding)
-        by_id = checked_lines(load_scorer(task, labels), rows, lines, str(path))
-        systems.append(System(task, rows, [by_id], list(labels)))
+    answers = answers or AnswerOptions(predictions_encoding or options.encoding)
+    sides = _both(Gold(task, rows, labels), (a, b), answers)
+    systems = [System(task, rows, [{x["id"]: x for x in own.lines}], list(labels)) for own in sides]
     if len(set(systems[0].units)) < MIN_UNITS:
         raise InputError(f"{gold}: an interval needs at least {MIN_UNITS} independent examples")
     of_a, of_b = estimate(systems)
     tests = {name: paired_test(of_a[name], of_b[name]) for name in of_a}
-    return _reply(task, tests, len(rows), [ONE_SEED])
+    notes = [
+        f"{path}: {note}" for path, own in zip((a, b), sides, strict=True) for note in own.notes
+    ]
+    return _reply(task, tests, len(rows), [*notes, ONE_SEED], systems)
+
+
+def _both(gold: "Gold", paths: tuple[Path, Path], options: "AnswerOptions") -> list["Answers"]:
+    from klueflow.answers.reader import read_answers
+
+    found, unmapped = [], 0
+    for path in paths:
+        try:
+            found.append(read_answers(gold, path, options))
+        except NoHeaderError:
+            if (unmapped := unmapped + 1) == len(paths) or not options.columns:
+                raise
+            found.append(read_answers(gold, path, replace(options, columns={})))
+    return found
 
 
 def compare_runs(
@@ -100,4 +136,4 @@ def compare_runs(
         raise KlueflowError(
             "the recorded scores come from other metric code than the installed one"
         )
-    return _reply(task, tests, len(paired.ids), list(dict.fromkeys(notes)))
+    return _reply(task, tests, len(paired.ids), list(dict.fromkeys(notes)), paired.systems)

@@ -78,7 +78,12 @@ class _Builder:
 
         family = stage.partition("@")[0]
         program = self._context(f"#{family}", {"@type": "SoftwareSourceCode", "name": family})
-        program["hasPart"] = listed(inputs, code=True)
+        folders = tuple(f"{path}/" for path in inputs)
+        # A task's files are hashed in the stage's settings.
+        of_task = {
+            p: h for p, h in self.snapshot.code_of(stage).items() if not p.startswith(folders)
+        }
+        program["hasPart"] = listed(inputs | of_task, code=True)
         action = self._context(
             f"#{stage}", {"@type": "CreateAction", "name": stage, "description": entry["cmd"]}
         )

@@ -19,6 +19,11 @@ def resume_file(run: str) -> Path:
     return RESUME_FOLDER / f"{run}.safetensors"
 
 
+def finished_folder(resume: Path) -> Path:
+    """Holds the models that the job has finished, if it trains several."""
+    return resume.with_suffix(".finished")
+
+
 def json_text(value: Any) -> str:
     """Canonical: equal values give equal bytes."""
     return json.dumps(value, ensure_ascii=False, sort_keys=True, indent=1, allow_nan=False) + "\n"

@@ -49,7 +49,8 @@ MOVED = {
     "names": "base.names",
     "page": "report.page",
     "quality": "data.quality",
-    "score_files": "scoring.score_files",
+    "score_files": "answers.score_files",
+    "scoring.score_files": "answers.score_files",
     "sources": "data",
     "sources.effective_tokenizer": "pretrained.effective_tokenizer",
     "sources.hub": "pretrained.hub",
@@ -115,6 +116,7 @@ LEFT = {
         "systems.encoder.schema": "TrainedVocabulary TokenizerSource Checkpoint Model"
     },
     "settings.sources": {"systems.encoder.settings": "pin_checkpoint pin_tokenizer"},
+    "training.loading": {"pretrained.positions": "usable_positions"},
     "tasks.dp.analysis": {"tasks.dp.metrics": "finish"},
     "tasks.ner.analysis": {"tasks.ner.metrics": "finish"},
     "tasks.re.analysis": {"tasks.re.metrics": "PrecisionRecall"},

@@ -19,6 +19,8 @@ class Line(TypedDict):
     id: str
     prediction: Any
     probabilities: NotRequired[dict[str, float]]
+    # Why the system gave no usable answer. The prediction is then None.
+    unanswered: NotRequired[str]
 
 
 class SourceFile(TypedDict):

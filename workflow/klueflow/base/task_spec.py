@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from klueflow.base.plugins import task_part
+from klueflow.base.plugins import PACKAGE, task_part
 
 # The option of the tasks that judge an example by one vector.
 POOLING = {"pooling": (Literal["mean", "cls"], "mean")}
@@ -64,8 +64,19 @@ class TaskSpec:
     release: Release = KLUE
     # Another task whose files this one imports. Their hashes go into its settings.
     builds_on: str | None = None
+    # The orders in which other software numbers the label values, by name.
+    class_orders: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # From another way to write a label value to the usual one, as from PER_B to B-PER.
+    usual_spelling: Callable[[str], str] = str
 
 
 def load_spec(task: str) -> TaskSpec:
     spec: TaskSpec = task_part(task, "spec", "SPEC")
     return spec
+
+
+def optional_part(task: str, module: str, name: str) -> Any:
+    """From a file that a task need not have: its own, or that of the task that it builds on."""
+    owners = filter(None, (task, load_spec(task).builds_on))
+    found = (own for own in owners if (PACKAGE / "tasks" / own / f"{module}.py").exists())
+    return task_part(owner, module, name) if (owner := next(found, None)) else None

@@ -3,6 +3,7 @@
 import argparse
 import io
 import json
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -90,7 +91,7 @@ def _keep_imports_from_git() -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Korean is printed whatever the locale.
-        sys.stdout.reconfigure(encoding="utf-8")
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     options = build_parser().parse_args(arguments)
     try:
         _keep_imports_from_git()
@@ -105,5 +106,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return error.exit_code if isinstance(error, KlueflowError) else InputError.exit_code
     except KeyboardInterrupt:
         return INTERRUPTED
-    print(json.dumps(reply.data, ensure_ascii=False) if options.json else reply.text)
+    try:
+        print(
+            json.dumps(reply.data, ensure_ascii=False) if options.json else reply.text, flush=True
+        )
+    except BrokenPipeError:
+        # As with `| head`. Python would try to write the rest again at its exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return int(reply.failed)

@@ -3,7 +3,13 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from klueflow.cli.reading import add_reading_arguments, read_options
+from klueflow.cli.reading import (
+    add_answer_arguments,
+    add_reading_arguments,
+    answer_options,
+    read_options,
+    resolve_task,
+)
 from klueflow.cli.reply import Reply
 from klueflow.cli.text import interval, number, p_value
 
@@ -17,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--common-rows", action="store_true", help="if the gold differs, use the rest"
     )
-    parser.add_argument("--predictions-encoding", metavar="ENCODING", help="default: --encoding")
+    add_answer_arguments(parser)
     add_reading_arguments(parser)
 
 
@@ -28,9 +34,8 @@ def run(options: Namespace) -> Reply:
 
     if options.gold:
         files = (options.gold, Path(options.a), Path(options.b))
-        found = compare_files(
-            options.task, *files, read_options(options), options.predictions_encoding
-        )
+        task, reading = resolve_task(options.task, read_options(options))
+        found = compare_files(task, *files, reading, answers=answer_options(options))
     else:
         found = compare_runs(
             options.task, options.a, options.b, options.eval_set, options.common_rows

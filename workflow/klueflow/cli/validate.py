@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from klueflow.cli.reading import add_reading_arguments, read_options
+from klueflow.cli.reading import add_reading_arguments, read_options, resolve_task
 from klueflow.cli.reply import Reply
 
 
@@ -15,13 +15,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> Reply:
+    from klueflow.data.validation.findings import grouped
     from klueflow.data.validation.splits import validate_file
 
-    result = validate_file(
-        options.task, options.file, read_options(options, not options.unlabelled)
-    )
-    lines = [f"warning: {finding.located(options.file)}" for finding in result.warnings]
-    lines += [f"error: {finding.located(options.file)}" for finding in result.errors]
+    task, reading = resolve_task(options.task, read_options(options, not options.unlabelled))
+    result = validate_file(task, options.file, reading)
+    lines = [f"warning: {line}" for line in grouped(result.warnings, options.file)]
+    lines += [f"error: {line}" for line in grouped(result.errors, options.file)]
     lines += [
         f"{len(result.rows)} rows, {len(result.errors)} errors, {len(result.warnings)} warnings"
     ]

@@ -4,7 +4,7 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from klueflow.base.files import resume_file
+from klueflow.base.files import finished_folder, resume_file
 from klueflow.engine.families import WILDCARD, families, family_of
 from klueflow.record.dvc.declared import Declared
 from klueflow.record.dvc.pipeline import Pipeline
@@ -30,6 +30,7 @@ def remove_resume_point(stage: str) -> None:
     family, _, run = stage.partition("@")
     if family == "finetune":
         remove(resume_file(run))
+        remove(finished_folder(resume_file(run)))
 
 
 def remove_stale_scores(pipeline: Declared, stale: set[str]) -> None:

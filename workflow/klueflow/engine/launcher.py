@@ -32,12 +32,21 @@ def _settled_as_idle(arguments: list[str]) -> bool:
 
 
 def call_stage(stage: str, arguments: list[str]) -> None:
-    """Calls the stage's `run` with `name=value` arguments, typed as it declares."""
+    """Calls the stage's `run` with `name=value` arguments, typed as it declares.
+
+    `task` is the one whose code runs. A stage that shows the user's name for it takes `task_name`.
+    """
     if not _settled_as_idle(arguments):
         function = import_module(stage_module(stage)).run
         types = get_type_hints(function)
-        pairs = (argument.split("=", 1) for argument in arguments)
-        function(**{name: types[name](value) for name, value in pairs})
+        given = dict(argument.split("=", 1) for argument in arguments)
+        if "task" in given:
+            given |= {"task_name": given["task"]} if "task_name" in types else {}
+            settings = (
+                json.loads(Path(given["settings"]).read_bytes()) if "settings" in given else {}
+            )
+            given["task"] = settings.get("like", given["task"])
+        function(**{name: types[name](value) for name, value in given.items()})
 
 
 def main(arguments: list[str]) -> int:

@@ -35,6 +35,7 @@ DERIVING = (
     ),
     *("data/klue.py", "data/local.py", "data/pointers.py", "data/spreadsheets/*", "pretrained/*"),
     *("record/idle.py", "record/paths.py", "record/runs.py", "llm/decoding.py", "llm/server.py"),
+    *("systems/classifier/files.py", "systems/classifier/uses.py"),
     *(f"tasks/facts/{name}.py" for name in ("klue_re", "policies", "prompts")),
 )
 

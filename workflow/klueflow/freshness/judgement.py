@@ -215,7 +215,7 @@ class Freshness:
             yield Reason(Kind.SOURCE, "params.yaml changed after the run", "params.yaml")
         for path in (p for p in stage.deps if p in deps and not self._is_as_recorded(deps[p])):
             if path.startswith(f"{SETTINGS}/"):
-                yield changed_settings(name, deps[path], self.snapshot, self.settings or {})
+                yield from changed_settings(name, deps[path], self.snapshot, self.settings or {})
             else:
                 kind = Kind.RESULT if self.declared.outputs_behind(path) else Kind.SOURCE
                 yield Reason(kind, f"{path} changed after the run", path)

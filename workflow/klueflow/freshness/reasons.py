@@ -1,7 +1,7 @@
 """The reasons for which a stage is stale, in words."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -10,6 +10,7 @@ from klueflow.base.errors import InputError, KlueflowError, name_some
 from klueflow.base.files import Record, md5
 from klueflow.data.local import pinned_files
 from klueflow.record.paths import RUN_COMMAND
+from klueflow.record.runs import TASK_CODE
 from klueflow.record.snapshot import Snapshot
 
 
@@ -65,15 +66,17 @@ def refuse_bad_input(reasons: list[Reason]) -> None:
 
 def changed_settings(
     stage: str, recorded: Record, snapshot: Snapshot, due: Mapping[str, bytes]
-) -> Reason:
+) -> Iterator[Reason]:
     path = recorded["path"]
     text, before = f"the settings of {stage} changed after the run", snapshot.tree.read(path)
     if before is None or md5(before) != recorded["md5"] or path not in due:
-        return Reason(Kind.SOURCE, text, path)
+        yield Reason(Kind.SOURCE, text, path)
+        return
     old, new = json.loads(before), json.loads(due[path])
+    code = differing(old.pop(TASK_CODE, {}), new.pop(TASK_CODE, {}))
+    yield from (Reason(Kind.SOURCE, f"{name} changed after the run", name) for name in code)
     old_files, new_files = pinned_files(old), pinned_files(new)
-    if edited := [
-        name for name in differing(old_files, new_files) if name in old_files and name in new_files
-    ]:
-        return Reason(Kind.SOURCE, f"{name_some(edited, 3)} changed after the run", path)
-    return Reason(Kind.SOURCE, text, path, name_some(moves(old, new), 3))
+    if edited := [n for n in differing(old_files, new_files) if n in old_files and n in new_files]:
+        yield Reason(Kind.SOURCE, f"{name_some(edited, 3)} changed after the run", path)
+    elif old != new or not code:
+        yield Reason(Kind.SOURCE, text, path, name_some(moves(old, new), 3))

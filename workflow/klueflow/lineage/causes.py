@@ -126,7 +126,6 @@ class Walk(ABC, Generic[E]):
     def _code_of(self, family: str) -> bool:
         stages = zip(self.snapshots, self._both(lambda s, run: s.stage(family, run)), strict=True)
         files = differing(*(snapshot.code_of(stage) for snapshot, stage in stages))
-        files += differing(*(side.get("borrowed_code", {}) for side in self._given(family)))
         return self._note_code(set(files))
 
     def _note_code(self, files: set[str]) -> bool:

@@ -70,7 +70,7 @@ class Contents:
         with TemporaryDirectory() as scratch:
             # The format goes by the name, which a cached file has lost.
             named = shutil.copyfile(source, Path(scratch, Path(file).name))
-            records = read_records(pair.task, named, options)
+            records = read_records(snapshot.evaluations[pair].like, named, options)
         return {
             str(record["id"]): {
                 k: v for k, v in record.items() if v is not None and not k.startswith("klueflow.")
@@ -120,8 +120,6 @@ class Lineage(ABC, Generic[E]):
         found = {}
         for family in self.evaluation.families:
             files = self.snapshot.code_of(self.evaluation.stage(family))
-            borrowed = self.evaluation.settings(family).get("borrowed_code", ())
-            files |= {path: self.snapshot.code.get(path, "") for path in borrowed}
             found[family] = {"hash": value_sha256(files), "files": files}
         return found
 

@@ -70,7 +70,7 @@ class TaskLineage(Lineage[T]):
         task = self.pair.task
         return self.contents.once(
             (before, task, split),
-            lambda: row_changes(task, before.rows(task, split), self.rows(split)),
+            lambda: row_changes(self.evaluation.like, before.rows(task, split), self.rows(split)),
         )
 
     def searched(self, training: bool) -> list[str]:
@@ -103,7 +103,7 @@ class TaskLineage(Lineage[T]):
 
     def _raw(self, split: str, name: str) -> Record | None:
         # A dialogue's turns share one record.
-        own = name if load_spec(self.pair.task).sample_by == "id" else name.rpartition("-")[0]
+        own = name if load_spec(self.evaluation.like).sample_by == "id" else name.rpartition("-")[0]
         return self.contents.raw_records(self.pair, split).get(own)
 
     def _by_seed(self, split: str, look: Callable[[Run], Any]) -> Record | None:

@@ -2,7 +2,9 @@
 
 from typing import TypeVar
 
-from klueflow.lineage.causes import Cause, Walk
+from klueflow.base.changes import differing, moves
+from klueflow.base.errors import name_some
+from klueflow.lineage.causes import Cause, CauseKind, Walk
 from klueflow.record.runs import Cell
 from klueflow.record.scores import same_score
 from klueflow.record.task_evaluation import TaskEvaluation
@@ -47,6 +49,22 @@ class TaskWalk(Walk[T]):
         """Whether they differ."""
         return self._other_kind()
 
+    def _model_files(self, family: str) -> bool:
+        """For a stage that runs a model where it lies, and describes it in its manifest."""
+        found = len(self._causes)
+        parts: tuple[CauseKind, ...] = ("checkpoint", "tokenizer")
+        for part in parts:
+            before, after = (own or {} for own in self._made(family, part))
+            origins = ({k: own.get(k) for k in ("source", "revision")} for own in (before, after))
+            names = differing(before.get("files", {}), after.get("files", {}))
+            if (changes := moves(*origins)) and (names or self.exhaustive):
+                self._causes.append(Cause(part, "; ".join(changes)))
+            elif names:
+                self._causes.append(
+                    Cause(part, f"{name_some(names, 4)} edited in {after['source']}")
+                )
+        return len(self._causes) > found
+
     def _gold(self, name: str) -> bool:
         if not self._differs(lambda side, _: side.gold_hash(name)):
             return False
@@ -73,6 +91,7 @@ class TaskWalk(Walk[T]):
             "the label set": [side.get("labels") for side in settings],
             "the decisions": [side.get("decisions") for side in given],
             "the reading options": [0, 0] if changes else [side.get("reading") for side in given],
+            "the split": [side.get("split") for side in given],
             "the spacing errors": [side.get("derived") for side in checked],
         }.items():
             changes += [f"{what} changed"] if sides[0] != sides[1] else []

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 # Cells of the summary, by column.
 Columns = dict[str, str | int]
+NOTE_SEPARATOR = " | "
 
 
 class Fact(NamedTuple):
@@ -51,6 +52,8 @@ class Evaluation(ABC):
         """`entry` is its part of the plan."""
         self.documents, self.entry = documents, entry
         self.pair = Run(entry["task"], entry["model"])
+        # The task whose code reads and scores it, if the user gave it another name.
+        self.like = str(entry.get("like", entry["task"]))
 
     @property
     def runs(self) -> list[Run]:

@@ -14,7 +14,7 @@ def load_system(evaluation: TaskEvaluation, split: str, locate: Locate) -> Syste
     gold = locate(evaluation.gold_file(split))
     files = (locate(evaluation.prediction_file(run, split)) for run in evaluation.runs)
     lines = list(map(read_lines_by_id, files))
-    return System(evaluation.pair.task, read_table(gold), lines, read_facts(gold)["labels"])
+    return System(evaluation.like, read_table(gold), lines, read_facts(gold)["labels"])
 
 
 def load_features(evaluation: TaskEvaluation, split: str, locate: Locate) -> dict[str, Record]:

@@ -6,6 +6,9 @@ from typing import NamedTuple
 from klueflow.base.plugins import kind_names, kind_part
 from klueflow.record import paths
 
+# The key under which a stage's settings hold the hashes of its task's files.
+TASK_CODE = "task_code"
+
 TASK, MODEL = ("task",), ("model",)
 PAIR, RUN = ("task", "model"), ("task", "model", "seed")
 
@@ -15,8 +18,12 @@ class Keys(NamedTuple):
 
     # What tells its stages apart.
     scope: tuple[str, ...]
-    # The files of the task's folder that it runs.
+    # The files of the task's folder that it runs, where the task has them. Modules have no suffix.
     task_files: tuple[str, ...] = ()
+
+    @property
+    def file_names(self) -> list[str]:
+        return [name if "." in name else f"{name}.py" for name in self.task_files]
 
 
 TRAINING_DATA = {"download": Keys(TASK, ("spec",)), "validate": Keys(TASK, ("spec", "data"))}
@@ -26,13 +33,19 @@ GOLD = {
     "gold": Keys(TASK, ("spec",)),
 }
 SCORING = ("spec", "metrics")
+# For the kinds whose predictions are read from a file: a user's, or one that their own stage wrote.
+# They are by pair and not by seed, since such a kind has its own number of runs.
+ANSWERS = {
+    "answers": Keys(PAIR, (*SCORING, "data", "answers")),
+    "score_answers": Keys(PAIR, SCORING),
+}
 AROUND = {"quality": Keys(TASK, ("spec", "data")), "statistics": Keys(TASK, (*SCORING, "analysis"))}
 
 
 @cache
 def stage_keys() -> dict[str, Keys]:
     """Of the shared stages, and of each kind's."""
-    found = TRAINING_DATA | GOLD | AROUND
+    found = TRAINING_DATA | GOLD | ANSWERS | AROUND
     for kind in kind_names():
         found |= kind_part(kind, "stages", "STAGES")
     return found

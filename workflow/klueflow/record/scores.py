@@ -23,13 +23,15 @@ class SeedScore:
     without_overlap: Metrics
     # For a rate, the counts behind it.
     counts: Record
+    unanswered: int = 0
 
     @classmethod
     def of(cls, stored: Record) -> "SeedScore":
         rest = dict(stored)
         n, notes, n_overlap = rest.pop("n", 0), rest.pop("notes", []), rest.pop("n_overlap", None)
         unseen, counts = dict(rest.pop("without_overlap", ())), dict(rest.pop("counts", ()))
-        return cls(rest, n, notes, n_overlap, unseen, counts)
+        unanswered = rest.pop("unanswered", 0)
+        return cls(rest, n, notes, n_overlap, unseen, counts, unanswered)
 
 
 def same_score(a: float | None, b: float | None) -> bool:

@@ -10,7 +10,7 @@ from klueflow.data.pointers import Import, read_pointers
 from klueflow.record import paths
 from klueflow.record.documents import Documents
 from klueflow.record.lock_text import hashes_in, parse_lock
-from klueflow.record.runs import Cell, Run
+from klueflow.record.runs import TASK_CODE, Cell, Run
 from klueflow.record.trees import FileTree
 
 CODE_ROOT = "workflow/"
@@ -77,6 +77,11 @@ class Snapshot(Documents):
     def code_of(self, stage: str) -> dict[str, str]:
         listed = [path for path in self.inputs(stage) if path.startswith(CODE_ROOT)]
         folders = tuple(f"{path}/" for path in listed)
+        for settings in map(self.document, filter(paths.is_setting, self.inputs(stage))):
+            # The second is the key of release 0.1.0.
+            listed += (
+                p for key in (TASK_CODE, "borrowed_code") for p in (settings or {}).get(key, ())
+            )
         return {p: found for p, found in self.code.items() if p in listed or p.startswith(folders)}
 
     def runs(self, pair: Run) -> list[Run]:

@@ -6,13 +6,19 @@ from typing import TYPE_CHECKING
 
 from klueflow.base.files import Record
 from klueflow.record import paths
-from klueflow.record.evaluation import Columns, Evaluation, Fact, environment_name, model_fact
+from klueflow.record.evaluation import (
+    NOTE_SEPARATOR,
+    Columns,
+    Evaluation,
+    Fact,
+    environment_name,
+    model_fact,
+)
 from klueflow.record.runs import Run
 
 if TYPE_CHECKING:
     from klueflow.record.documents import Documents
 
-NOTE_SEPARATOR = " | "
 MODEL_PARTS = ("checkpoint", "tokenizer")
 
 

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from tabulate import tabulate
 
 from klueflow.base.plugins import standalone_tasks
-from klueflow.record.standalone_evaluation import NOTE_SEPARATOR
+from klueflow.record.evaluation import NOTE_SEPARATOR
 from klueflow.report.summary import Row
 from klueflow.statistics.directions import places
 
@@ -60,6 +60,11 @@ CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
         "Not official scores: the training or evaluation data is not the official one, unchanged.",
     ),
     (lambda row: "+reviewed" in row["dataset"], "Rows were dropped or relabelled by decisions."),
+    (
+        lambda row: "+folds" in row["eval_data"] and is_trained(row),
+        "Cross-validated: each row is predicted by the model of its fold, which never saw it, and "
+        "the score is over all rows together.",
+    ),
     (lambda row: "+spacing" in row["dataset"], "This is dev with seeded spacing errors."),
     (lambda row: row["benchmark"] != "klue", "Not a KLUE task, and no part of a KLUE average."),
     (
@@ -78,8 +83,12 @@ CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
     (lambda row: row["selection"] == "dev", "Optimistic: dev itself picked the checkpoint."),
     (lambda row: row["gold_pos"] == "yes", "The parser was given gold POS tags."),
     (
-        lambda row: is_trained(row) and row["n_cut"] != "0",
+        lambda row: not is_standalone(row) and row["n_cut"] not in ("", "0"),
         "Some inputs were cut to max_length; n_cut counts them.",
+    ),
+    (
+        lambda row: row.get("unanswered", "") not in ("", "0"),
+        "Unanswered rows count as wrong. Their file in results/scores says how, for each metric.",
     ),
     (lambda row: not row["mean"], "A metric is undefined; its file in results/scores says why."),
     (
@@ -150,6 +159,8 @@ def render_summary(rows: list[Row], composite: Sequence[str] = ()) -> str:
         columns |= {"overlap": "overlap_share", "without": "mean_without_overlap"}
     if any(row.get("count") for row in rows):
         columns["count"] = "count"
+    if any(row.get("unanswered", "") not in ("", "0") for row in rows):
+        columns["unanswered"] = "unanswered"
 
     def cell(row: Row, column: str) -> str:
         return two_places(row[column], row["metric"]) if column in DECIMALS else row[column] or "-"

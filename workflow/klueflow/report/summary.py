@@ -16,6 +16,7 @@ COLUMNS = (
     *("gold_pos", "moved_tokens", "environment", "benchmark"),
     *("overlap_share", "mean_without_overlap", "overlap_with", "pretraining_checked"),
     *("collapsed_seeds", "count", "signature", "pinned", "notes", "kind"),
+    *("unanswered", "prompt_hash"),
 )
 
 # A row as it is read back.

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -35,28 +36,43 @@ def score_predictions(
 ) -> Score:
     scorer = load_scorer(task, labels)
     by_id = checked_lines(scorer, gold, lines, origin)
-    return scorer.score(gold, [by_id[row["id"]] for row in gold])
+    return score_lines(scorer, gold, [by_id[row["id"]] for row in gold])
+
+
+def score_lines(scorer: Scorer[Any], gold: list[Record], lines: list[Line]) -> Score:
+    """They are checked, and in the order of the gold."""
+    score = scorer.score(gold, lines)
+    if not (names := [line["id"] for line in lines if "unanswered" in line]):
+        return score
+    note = (
+        f"{len(names):,} rows are unanswered, and count as wrong: {name_some(names, 5)}. "
+        f"{scorer.unanswered_means}"
+    )
+    return replace(score, notes=[note, *score.notes], unanswered=len(names))
+
+
+def id_problems(gold: Sequence[str], given: Sequence[str], missing: bool = True) -> list[str]:
+    counts, known = Counter(given), set(gold)
+    wrong = {
+        "missing": [name for name in gold if missing and name not in counts],
+        "repeated": [name for name, count in counts.items() if count > 1],
+        "unknown": [name for name in counts if name not in known],
+    }
+    return [f"{kind} ids ({len(ids)}): {name_some(ids)}" for kind, ids in wrong.items() if ids]
 
 
 def checked_lines(
     scorer: Scorer[Any], gold: list[Record], lines: list[Line], origin: str
 ) -> dict[str, Line]:
     """A line for every gold row, or a refusal: a score on some would pass for the whole."""
-    lines = list(map(scorer.respelled, lines))
-    rows = {row["id"]: row for row in gold}
-    counts = Counter(line["id"] for line in lines)
-    wrong_ids = {
-        "missing": [name for name in rows if name not in counts],
-        "repeated": [name for name, count in counts.items() if count > 1],
-        "unknown": [name for name in counts if name not in rows],
-    }
-    problems = [
-        f"{kind} ids ({len(ids)}): {name_some(ids)}" for kind, ids in wrong_ids.items() if ids
-    ]
+    lines, rows = list(map(scorer.respelled, lines)), {row["id"]: row for row in gold}
+    problems = id_problems(list(rows), [line["id"] for line in lines])
     faults = [
         f"{line['id']}: {fault}"
         for line in lines
-        if line["id"] in rows and (fault := scorer.fault(rows[line["id"]], line))
+        if line["id"] in rows
+        and not (scorer.unanswered_means and "unanswered" in line and line["prediction"] is None)
+        and (fault := scorer.fault(rows[line["id"]], line))
     ]
     problems += faults[:FAULTS_SHOWN]
     if len(faults) > FAULTS_SHOWN:

@@ -3,8 +3,9 @@
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 from klueflow.base.names import LabelSpelling
 from klueflow.base.plugins import task_part
@@ -18,12 +19,16 @@ class Score:
     metrics: dict[str, float | None]
     n: int
     notes: list[str] = field(default_factory=list)
+    unanswered: int = 0
 
 
 R = TypeVar("R", bound=Row)
 
 
 class Scorer(ABC, Generic[R]):
+    # What a prediction of None does to each metric. Empty if the metrics cannot take one.
+    unanswered_means: ClassVar[str] = ""
+
     def __init__(self, labels: Sequence[str]) -> None:
         # The values that a row's label may take; for NER, the tags.
         self.labels = tuple(labels)
@@ -62,10 +67,24 @@ def is_number(value: object) -> bool:
     return abs(value) <= sys.float_info.max
 
 
+def are_numbers(values: Collection[Any]) -> bool:
+    if set(map(type, values)) == {float} and abs(sum(values)) <= sys.float_info.max:
+        return True
+    return all(map(is_number, values))
+
+
 def label_fault(value: object, labels: Collection[str]) -> str | None:
     if isinstance(value, str) and value in labels:
         return None
     return f"{value!r} is not one of the task's labels ({', '.join(labels)})"
+
+
+def labels_fault(values: list[Any], labels: Collection[str]) -> str | None:
+    """Of the first that has one."""
+    with suppress(TypeError):
+        if set(values).issubset(labels):
+            return None
+    return next(filter(None, (label_fault(value, labels) for value in values)), None)
 
 
 def sequence_fault(value: object, length: int, what: str) -> str | None:

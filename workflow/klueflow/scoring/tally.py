@@ -16,6 +16,8 @@ Rescale = Callable[[list[Any]], list[Any]]
 CHUNK_CELLS = 2_000_000
 # Less than this is a rounding error.
 TINY = 1e-9
+# The class of an item that one side lacks.
+NOTHING = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +112,19 @@ def sparse_class_counts(
     places = tuple(np.array(cells, dtype=int).reshape(-1, 2).T)
     # A cell that is listed twice is summed.
     return csr_array((np.ones(len(cells)), places), (rows, 2 * max(len(number_of), 1)))
+
+
+def numbered_class_counts(
+    rows: np.ndarray, gold: np.ndarray, predicted: np.ndarray, shape: tuple[int, int]
+) -> csr_array:
+    """`sparse_class_counts` from each item's row and classes. `shape` is rows by classes."""
+    in_gold, given = gold != NOTHING, predicted != NOTHING
+    hit = in_gold & (gold == predicted)
+    places = (
+        np.r_[rows[in_gold], rows[given], rows[hit]],
+        np.r_[2 * gold[in_gold] + 1, 2 * predicted[given] + 1, 2 * gold[hit]],
+    )
+    return csr_array((np.ones(len(places[0])), places), (shape[0], 2 * max(shape[1], 1)))
 
 
 def class_counts(

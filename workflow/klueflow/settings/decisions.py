@@ -19,18 +19,22 @@ DECISIONS = ("keep", "drop", "relabel")
 
 
 def read_decisions(
-    file: TableFile, task: str, sets: Collection[str], files: InputFiles = ON_DISK
+    file: TableFile,
+    task: str,
+    sets: Collection[str],
+    files: InputFiles = ON_DISK,
+    own_tasks: Collection[str] = (),
 ) -> dict[str, list[Record]]:
     """The task's decisions by set. Who and why stay in the file: editing them changes no data."""
     with files.on_disk(path := files.local(file.source, "file")) as readable:
         records = list(read_spreadsheet(readable, COLUMNS, file.encoding, file.sheet, file.quoted))
     by_set: dict[str, dict[str, Record]] = {name: {} for name in sets}
-    problems = []
+    problems, known = [], {*task_names(), *own_tasks}
     for record in map(composed, records):
         record |= {key: (record[key] or "").lower() for key in ("task", "set", "decision")}
         # A copy of the review queue has rows that nobody has decided yet.
         undecided = not (record["decision"] or record.get("label") or record[FAULTS])
-        if undecided or (record["task"] != task and record["task"] in task_names()):
+        if undecided or (record["task"] != task and record["task"] in known):
             continue
         name = from_text(record["id"] or "")
         faults = [*record[FAULTS], *_faults(record, task, sets)]

@@ -7,7 +7,7 @@ from klueflow.base.plugins import standalone_part, standalone_tasks
 from klueflow.base.task_spec import KLUE, load_spec
 from klueflow.record import paths
 from klueflow.record.idle import IDLE_SETTINGS
-from klueflow.record.runs import Run, stage_keys
+from klueflow.record.runs import TASK_CODE, Run, stage_keys
 from klueflow.settings.data_sets import TaskSets
 from klueflow.settings.input_files import ON_DISK, WORKSPACE_CODE, InputFiles
 from klueflow.settings.kind import kind_name, system
@@ -20,7 +20,7 @@ def derive_settings(params: Params, inputs: InputFiles = ON_DISK) -> dict[str, s
     """The text of each file, by its path inside the settings folder."""
     files: dict[str, Record] = {}
     for model in params.models:
-        files |= _by_path(Run("", model), system(params, model).model_settings(inputs), inputs)
+        files |= _by_path(Run("", model), system(params, model).model_settings(inputs))
     corpora = {name: pin_corpus(f"corpora.{name}", c, inputs) for name, c in params.corpora.items()}
     plan: Record = {"runs": [], "generated": [], "seeds": sorted(params.seeds)}
     plan["composite"] = params.composite and params.composite.model_dump()
@@ -61,22 +61,23 @@ def _of_task(
     params: Params, sets: TaskSets, corpora: Record
 ) -> tuple[list[Record], dict[str, Record]]:
     """Its entries of the plan, and its settings by path."""
-    task, spec, entries = sets.task, load_spec(sets.task), []
+    task, spec, entries = sets.task, load_spec(sets.like), []
     files: dict[str, Record] = {}
-    systems = [own for model in params.models if task in (own := system(params, model)).tasks()]
+    systems = [own for model in params.models if (own := system(params, model)).runs_on(sets)]
     for own in systems:
         entry = {
             "task": task,
             "model": own.name,
             "kind": kind_name(params, own.name),
-            "in_klue": spec.release == KLUE,
+            **sets.likeness,
+            "in_klue": spec.release == KLUE and not sets.likeness,
             "main_metric": spec.main_metric,
             "max_eval": task_settings(params, task, own.name)["max_eval"],
             **_overlap_sources(params, own.name, bool(own.trained_on(task))),
             **own.entry(task),
         }
         scoring = {key: entry[key] for key in ("overlap_with", "max_eval")}
-        files |= _by_path(Run(task, own.name), own.task_settings(sets, scoring), sets.inputs)
+        files |= _by_path(Run(task, own.name), _with_task(sets, own.task_settings(sets, scoring)))
         entries.append(entry)
     # Training gets its own copy of dev when it selects on it, and otherwise never sees it.
     trained_on = [
@@ -96,12 +97,24 @@ def _of_task(
     }
     if trained_on:
         shared |= {"download": sets.download(trained_on), "validate": sets.validate(trained_on)}
-    return entries, files | _by_path(Run(task, ""), shared, sets.inputs)
+    return entries, files | _by_path(Run(task, ""), _with_task(sets, shared))
 
 
-def _by_path(run: Run, by_family: dict[str, Record], inputs: InputFiles) -> dict[str, Record]:
+def _by_path(run: Run, by_family: dict[str, Record]) -> dict[str, Record]:
+    return {run.settings_path(family): content for family, content in by_family.items()}
+
+
+def _with_task(sets: TaskSets, by_family: dict[str, Record]) -> dict[str, Record]:
+    """dvc.yaml cannot name a task's files, since a task may run those of another folder."""
+    spec = load_spec(sets.like)
+    folders = [WORKSPACE_CODE / "tasks" / name for name in (sets.like, spec.builds_on) if name]
+
+    def code(family: str) -> dict[str, str]:
+        files = (folder / name for folder in folders for name in stage_keys()[family].file_names)
+        return {f.as_posix(): sets.inputs.sha256(f) for f in files if sets.inputs.is_file(f)}
+
     return {
-        run.settings_path(family): content | _borrowed_code(run.task, family, inputs)
+        family: content | sets.likeness | {TASK_CODE: code(family)}
         for family, content in by_family.items()
     }
 
@@ -115,12 +128,3 @@ def _overlap_sources(params: Params, model: str, with_train: bool) -> Record:
         "overlap_with": ["train"] * with_train + sorted(general + pretraining),
         "pretraining": sorted(pretraining),
     }
-
-
-def _borrowed_code(task: str, family: str, inputs: InputFiles) -> Record:
-    """dvc.yaml tracks a task's own files. Those of a task that it builds on are hashed here."""
-    if not (base := task and load_spec(task).builds_on):
-        return {}
-    parts = stage_keys()[family].task_files
-    files = [WORKSPACE_CODE / "tasks" / base / f"{part}.py" for part in parts]
-    return {"borrowed_code": {path.as_posix(): inputs.sha256(path) for path in files}}

@@ -27,9 +27,8 @@ class Kind(ABC, Generic[Given]):
         self.params, self.name = params, name
         self.given: Given = params.models[name]
 
-    def tasks(self) -> list[str]:
-        """Those that it runs on."""
-        return list(self.params.tasks)
+    def runs_on(self, sets: "TaskSets") -> bool:
+        return True
 
     def layers(self, task: str) -> list[Record | None]:
         """Its own task settings, which win over the shared ones."""

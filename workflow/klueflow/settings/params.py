@@ -22,7 +22,7 @@ from klueflow.settings.schema import (
     eval_set_kind,
     task_settings_model,
 )
-from klueflow.settings.section import MODEL_NAME, SET_NAME, Section
+from klueflow.settings.section import MODEL_NAME, SET_NAME, TASK_NAME, Section
 from klueflow.settings.yaml_text import MAX_BYTES, parse_yaml
 
 
@@ -42,11 +42,20 @@ def checked_params(content: Any, path: Path) -> Params:
 
 def task_settings(params: Params, task: str, model: str) -> Record:
     """Later layers win: recipe, defaults, the task, the model's defaults, the model's task."""
-    merged = dict(load_spec(task).recipe)
+    merged = dict(load_spec(like := task_like(params, task)).recipe)
     for layer in (params.defaults, params.tasks[task], *system(params, model).layers(task)):
         merged |= layer or {}
-    merged.pop("data", None)
-    return task_settings_model(task).model_validate(merged).model_dump()
+    return task_settings_model(like).model_validate(_own_keys(merged)).model_dump()
+
+
+def _own_keys(layer: Record | None) -> Record:
+    """Without those that say what the task is."""
+    return {key: value for key, value in (layer or {}).items() if key not in ("like", "data")}
+
+
+def task_like(params: Params, task: str) -> str:
+    """The task whose code it runs: itself, unless it is a user's task with `like`."""
+    return str((params.tasks.get(task) or {}).get("like", task))
 
 
 def task_data(params: Params, task: str) -> TaskData:
@@ -91,20 +100,38 @@ def _cross_checks(params: Params) -> Iterator[str]:
         for absent in sorted(set(corpus.pretraining_of) - params.models.keys()):
             yield f"corpora.{name}.pretraining_of: {absent!r} is not under models"
     for task, layer in params.tasks.items():
-        settings = dict(layer or {})
-        if (data := settings.pop("data", None)) is not None:
+        like = task_like(params, task)
+        if problems := list(_name_problems(task, like)):
+            yield from problems
+            continue
+        if (data := (layer or {}).get("data")) is not None:
             problems = list(_problems(TaskData, data, f"tasks.{task}.data."))
-            yield from problems or _task_data_problems(task, TaskData.model_validate(data))
-        yield from task_problems(task, settings, f"tasks.{task}")
+            yield from problems or _task_data_problems(task, like, TaskData.model_validate(data))
+        yield from task_problems(like, _own_keys(layer), f"tasks.{task}")
     for name in params.models:
         if not MODEL_NAME.fullmatch(name):
             yield f"models.{name}: a name is a-z, then any of a-z, 0-9, '_', '.' and '-'"
         yield from system(params, name).problems()
 
 
+def _name_problems(task: str, like: str) -> Iterator[str]:
+    key, known = f"tasks.{task}", task_names()
+    if like == task and task not in known:
+        yield (
+            f"{key}: unknown task; choose from {', '.join(known)}. "
+            "For one of your own, add `like: TASK` and its `data`."
+        )
+    elif like not in known:
+        yield f"{key}.like: {like!r} is not one of {', '.join(known)}"
+    elif like != task and task in (*known, *standalone_tasks()):
+        yield f"{key}: klueflow has a task of this name. With `like`, choose another."
+    elif like != task and not TASK_NAME.fullmatch(task):
+        yield f"{key}: a name is a-z, then any of a-z, 0-9 and '_'"
+
+
 def _report_problems(params: Params) -> Iterator[str]:
     for key, names in (("tolerances", params.gate.tolerances), ("slices", params.gate.slices)):
-        known = (*task_names(), *standalone_tasks())
+        known = (*task_names(), *standalone_tasks(), *params.tasks)
         for name in (name for name in names if name.split(".")[0] not in known):
             yield f"gate.{key}.{name}: unknown task"
     if not (composite := params.composite):
@@ -130,15 +157,26 @@ def _eval_set_problems(data: schema.DataSource, key: str) -> Iterator[str]:
             yield from _problems(eval_set_kind(keys), keys, f"{key}.eval_sets.{name}.")
 
 
-def _task_data_problems(task: str, data: TaskData) -> Iterator[str]:
+def _task_data_problems(task: str, like: str, data: TaskData) -> Iterator[str]:
     key = f"tasks.{task}.data"
     yield from _eval_set_problems(data, key)
-    if not data.labels or task not in task_names():
+    yield from (f"{key}.{problem}" for problem in _split_problems(data))
+    if not data.labels:
         return
-    if not load_spec(task).labels:
-        yield f"{key}.labels: {task} has no label set that could be replaced"
+    if not load_spec(like).labels:
+        yield f"{key}.labels: {like} has no label set that could be replaced"
     elif len(set(data.labels)) < len(data.labels):
         yield f"{key}.labels: a label is listed twice"
+
+
+def _split_problems(data: TaskData) -> Iterator[str]:
+    given = [key for key in ("dev_share", "folds", "split_seed") if getattr(data, key) is not None]
+    if not data.all:
+        yield from (f"{key}: splits the file under `all`, which is not given" for key in given)
+    elif data.train or data.dev:
+        yield "all: is split into train and dev, so leave those two out"
+    elif (data.dev_share is None) == (data.folds is None):
+        yield "all: needs one of `dev_share`, such as 0.2, and `folds`, such as 5"
 
 
 def task_problems(task: str, layer: Record, key: str) -> Iterator[str]:

@@ -24,6 +24,10 @@ Share = Annotated[float, Field(ge=0, lt=1)]
 Overrides = dict[str, Any] | None
 
 
+# The name of a known order of class numbers, or the labels from class 0 on.
+LabelOrder = str | list[Name]
+
+
 class TableFile(Section):
     source: str
     encoding: Encoding = "utf-8"
@@ -34,6 +38,7 @@ class TableFile(Section):
 class DataFile(TableFile):
     columns: dict[str, Name | None] = {}
     label_names: dict[Name, Name] = {}
+    label_order: LabelOrder | None = None
     private: bool = False
 
 
@@ -59,6 +64,11 @@ class DataSource(Section):
 class TaskData(DataSource):
     train: DataFile | None = None
     dev: DataFile | None = None
+    # One file, to be split by `dev_share` or by `folds`.
+    all: DataFile | None = None
+    dev_share: Annotated[float, Field(gt=0, lt=1)] | None = None
+    folds: Annotated[int, Field(ge=2, le=20)] | None = None
+    split_seed: int | None = None
     labels: list[Name] = []
 
 

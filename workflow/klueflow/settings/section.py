@@ -11,6 +11,8 @@ from klueflow.base.hangul import compose_hangul
 
 # Names reach commands and paths unescaped.
 MODEL_NAME = re.compile(r"[a-z][a-z0-9_.-]*")
+# A hyphen parts it from the model in the name of a stage.
+TASK_NAME = re.compile(r"[a-z][a-z0-9_]*")
 SET_NAME = re.compile(r"[a-z][a-z0-9_-]*")
 
 

@@ -12,9 +12,17 @@ from klueflow.data.validation.contract import load_contract
 
 
 def run(
-    task: str, settings: Path, train: Path, evaluation: Path, overlap: Path, queue: Path, out: Path
+    task: str,
+    settings: Path,
+    train: Path,
+    evaluation: Path,
+    overlap: Path,
+    queue: Path,
+    out: Path,
+    task_name: str = "",
 ) -> None:
     options, contract = read_document(settings), load_contract(task)
+    task_name = task_name or task
     tables = [train / "train.parquet"] * options["with_train"] + sorted(
         evaluation.glob("*.parquet")
     )
@@ -27,7 +35,8 @@ def run(
     for table in tables:
         name, rows, facts = table.stem, sets[table.stem], read_facts(table)
         report[name] = {"overlap": {s: o.counts(len(rows)) for s, o in found.get(name, {}).items()}}
-        if facts["derived"]:
+        # With folds, train has the rows of dev.
+        if facts["derived"] or "withheld_from" in rows[0]:
             continue
         if votes := agreement(rows):
             report[name]["agreement"] = votes
@@ -39,19 +48,19 @@ def run(
         undecided = [row for row in rows if row["id"] not in decided]
         listed = list(queue_rows(contract, undecided, reasons, facts["private"]))
         report[name]["to_review"] = len(listed)
-        suspects += ({"task": task, "set": name} | row for row in listed)
+        suspects += ({"task": task_name, "set": name} | row for row in listed)
         for source, counts in report[name]["overlap"].items():
             if counts["share"]:
                 print(
-                    f"warning: {task} {name} shares {counts['exact_texts']} texts with {source}; "
-                    f"with near duplicates, {counts['share']:.2f}% of its rows overlap"
+                    f"warning: {task_name} {name} shares {counts['exact_texts']} texts with "
+                    f"{source}; with near duplicates, {counts['share']:.2f}% of its rows overlap"
                 )
 
     ids = {name: {s: list(o.rows) for s, o in sources.items()} for name, sources in found.items()}
     write_document(overlap, {"sets": ids})
     write_queue(queue, suspects)
     write_document(out, {"sets": report})
-    print(f"{task}: {len(suspects)} rows to review in {queue}")
+    print(f"{task_name}: {len(suspects)} rows to review in {queue}")
 
 
 def overlap_reasons(sources: Mapping[str, Overlap]) -> Iterator[tuple[str, str]]:

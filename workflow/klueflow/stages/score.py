@@ -29,5 +29,6 @@ def run(task: str, settings: Path, gold: Path, predictions: Path, overlap: Path,
             "without_overlap": [[name, unseen.get(name)] for name in score.metrics],
         }
         counts = {"n": score.n, "n_overlap": len(rows) - len(unseen_rows)}
+        counts |= {"unanswered": score.unanswered} if score.unanswered else {}
         target = out / path.relative_to(predictions).with_suffix(".json")
         write_document(target, {**score.metrics, **counts, **details})

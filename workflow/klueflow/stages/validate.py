@@ -6,10 +6,17 @@ from klueflow.data.validation.splits import SetStore
 
 
 def run(
-    task: str, settings: Path, raw: Path, downloaded: Path, out: Path, docs: Path, manifest: Path
+    task: str,
+    settings: Path,
+    raw: Path,
+    downloaded: Path,
+    out: Path,
+    docs: Path,
+    manifest: Path,
+    task_name: str = "",
 ) -> None:
     options = read_document(settings)
-    store = SetStore(task, options["labels"], out, docs)
+    store = SetStore(task, options["labels"], out, docs, task_name)
     for entry in read_manifest(downloaded):
         if entry["split"]:
             store.add_file(raw, entry, options["sets"][entry["split"]])

@@ -8,12 +8,13 @@ from klueflow.statistics.systems import System
 
 
 def confusion_matrix(system: System) -> Record:
-    """Summed over the seeds."""
+    """Summed over the seeds, without the unanswered rows."""
     pairs = (
-        p
+        pair
         for lines in system.lines
-        for r in map(system.analysis.confusions, system.rows, lines)
-        for p in r
+        for row, line in zip(system.rows, lines, strict=True)
+        if "unanswered" not in line
+        for pair in system.analysis.confusions(row, line)
     )
     counts = Counter(pairs)
     gold, predicted = ({pair[side] for pair in counts} for side in (0, 1))
@@ -33,7 +34,8 @@ def browsable(system: System) -> list[Record]:
         right, lines = system.right[:, number], [seed[number] for seed in system.lines]
         outcome = "right"
         if not right.all():
-            partly = right.any() or fmean(view.credit(row, line) for line in lines) >= 0.5
+            credits = (0 if "unanswered" in line else view.credit(row, line) for line in lines)
+            partly = right.any() or fmean(credits) >= 0.5
             outcome = "borderline" if partly else "wrong"
         examples.append(
             {
@@ -43,7 +45,8 @@ def browsable(system: System) -> list[Record]:
                 "texts": view.texts(row),
                 "marks": view.marks(row),
                 "gold": view.drawn_gold(row),
-                "predicted": view.drawn_prediction(row, lines[0]),
+                "predicted": system.drawn_prediction(row, lines[0]),
+                **({"unanswered": lines[0]["unanswered"]} if "unanswered" in lines[0] else {}),
             }
         )
     return examples

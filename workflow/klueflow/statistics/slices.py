@@ -52,6 +52,8 @@ def _shared_facets(analysis: Analysis, row: Record, feature: Record) -> Iterator
     in_id = SOURCE_IN_ID.fullmatch(row["id"])
     if source := row.get("source") or (in_id and in_id[1]):
         yield "source", source
+    if fold := row.get("fold"):
+        yield "fold", str(fold)
     yield "speech", speech_level(analysis.utterance(row))
     if feature.get("unknown"):
         yield "input", "has_unk"

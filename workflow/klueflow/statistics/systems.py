@@ -59,6 +59,9 @@ class System:
     def slices(self) -> dict[str, np.ndarray]:
         return slices_of(self.analysis, self.rows, self.features)
 
+    def drawn_prediction(self, row: Record, line: Record) -> Any:
+        return None if "unanswered" in line else self.analysis.drawn_prediction(row, line)
+
     def credits(self, place: int) -> dict[str, float]:
         """By id, for one seed: 1 if it is wholly right."""
         return {row["id"]: float(r) for row, r in zip(self.rows, self.right[place], strict=True)}
@@ -90,7 +93,7 @@ class System:
         varied = len({str(self.analysis.drawn_gold(row)) for row in self.rows}) > 1
 
         def is_constant(lines: list[Record]) -> bool:
-            answers = map(self.analysis.drawn_prediction, self.rows, lines)
+            answers = map(self.drawn_prediction, self.rows, lines)
             return varied and len(set(map(str, answers))) == 1
 
         places = enumerate(zip(scores, self.lines, strict=True))

@@ -35,7 +35,11 @@ def _paragraphs(about: Record, is_standard: bool) -> Iterator[str]:
     yield f"---\nlanguage: ko\nlibrary_name: transformers\ntags: [klueflow, {task}]\n---"
     yield f"# {about['model']}, fine-tuned on {task} with seed {about['seed']}"
     yield f"```sh\nklueflow predict {task} ./FOLDER FILE\n```"
-    example = '"TEXT"' if task == "ynat" else '{"text": "FIRST", "text_pair": "SECOND"}'
+    example = (
+        '"TEXT"'
+        if about["settings"].get("like", task) == "ynat"
+        else '{"text": "FIRST", "text_pair": "SECOND"}'
+    )
     yield STANDARD_USE.format(example=example) if is_standard else OWN_USE
 
     yield "## Scores of this seed"

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from klueflow.base.errors import InputError
 from klueflow.base.files import Record
+from klueflow.base.plugins import task_names
+from klueflow.data.validation.findings import listing
 from klueflow.data.validation.reading import PLAIN, ReadOptions
 from klueflow.data.validation.schema import check_file
 from klueflow.using.finetuned import FineTuned
@@ -19,8 +21,9 @@ def predict_file(
     revision: str = "workspace",
 ) -> list[Record]:
     """Lines in the predictions format, in the file's order. Cut input is marked `cut`."""
-    checked = check_file(task, path, replace(options, labelled=False))
+    # Only its model tells what a user's own task is like.
+    found = None if task in task_names() else FineTuned.find(task, model, seed, revision)
+    checked = check_file(found.like if found else task, path, replace(options, labelled=False))
     if checked.errors:
-        lines = [finding.located(path) for finding in checked.errors]
-        raise InputError("\n  ".join([f"the file has {len(lines)} errors:", *lines]))
-    return FineTuned.find(task, model, seed, revision).predict(checked.rows)
+        raise InputError(listing("the file", checked.errors, path))
+    return (found or FineTuned.find(task, model, seed, revision)).predict(checked.rows)

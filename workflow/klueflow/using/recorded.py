@@ -21,6 +21,7 @@ from klueflow.record.snapshot import Snapshot
 from klueflow.settings.input_files import WORKSPACE_CODE
 from klueflow.settings.params import load_params
 from klueflow.systems.encoder.evaluation import EncoderEvaluation
+from klueflow.systems.encoder.folds import VOCABULARY_FILE, of_fold
 from klueflow.using.finetuned import FineTuned
 
 ROWS_REPEATED = 200
@@ -116,11 +117,15 @@ def _repeats(found: FineTuned, contents: Contents, evaluation: EncoderEvaluation
 
     places = evaluation.gold_file("dev"), evaluation.prediction_file(run, "dev")
     gold, predictions = map(contents.locate, places)
-    recorded = read_lines_by_id(predictions)
-    return all(
-        _is_same(own, recorded[own["id"]])
-        for own in found.predict(read_table(gold)[:ROWS_REPEATED])
-    )
+    recorded, rows = read_lines_by_id(predictions), read_table(gold)
+    if fold := rows[0].get("fold"):
+        rows, tokenizer = (
+            [row for row in rows if row["fold"] == fold],
+            of_fold(found.tokenizer, fold),
+        )
+        about = found.about | {"vocabulary": read_document(tokenizer / VOCABULARY_FILE)}
+        found = FineTuned(about, tokenizer, of_fold(found.weights, fold), found.checkpoint)
+    return all(_is_same(own, recorded[own["id"]]) for own in found.predict(rows[:ROWS_REPEATED]))
 
 
 def _is_same(line: Record, recorded: Record) -> bool:

@@ -1,13 +1,12 @@
 """Which evaluation rows overlap with train or with a corpus."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from klueflow.base.files import Record
-from klueflow.base.task_spec import load_spec
 from klueflow.data.quality.corpora import corpus_documents
 from klueflow.data.quality.overlap import Match, OverlapIndex
-from klueflow.data.validation.contract import load_contract
+from klueflow.data.validation.contract import passages_by_row
 
 
 @dataclass(frozen=True)
@@ -26,14 +25,6 @@ class Overlap:
         }
 
 
-def passages_by_row(task: str, rows: list[Record]) -> Iterator[tuple[str, list[str]]]:
-    """Rows that are sampled together, as a dialogue's turns are, go by the last one's text."""
-    contract, unit = load_contract(task), load_spec(task).sample_by
-    last = {row[unit]: row for row in rows}
-    passages = {name: list(contract.passages(row)) for name, row in last.items()}
-    return ((row["id"], passages[row[unit]]) for row in rows)
-
-
 def find_overlap(
     task: str,
     train: list[Record] | None,
@@ -41,6 +32,8 @@ def find_overlap(
     corpora: Mapping[str, Record],
 ) -> dict[str, dict[str, Overlap]]:
     """By evaluation set, then by source: `train`, or a corpus's name."""
+    if train and "withheld_from" in train[0]:
+        return _out_of_fold(task, train, sets, corpora)
     passages = {name: dict(passages_by_row(task, rows)) for name, rows in sets.items()}
     index = OverlapIndex(t for rows in passages.values() for texts in rows.values() for t in texts)
     first_row: dict[str, str] = {}
@@ -55,6 +48,28 @@ def find_overlap(
         name: {source: _overlap(rows, found) for source, found in matches.items()}
         for name, rows in passages.items()
     }
+
+
+def _out_of_fold(
+    task: str, train: list[Record], sets: Mapping[str, list[Record]], corpora: Mapping[str, Record]
+) -> dict[str, dict[str, Overlap]]:
+    """A row with a fold is compared with what that fold's model learns from."""
+
+    def rows_for(fold: int | None) -> list[Record]:
+        kept = (row for row in train if fold not in row["withheld_from"])
+        return [{k: v for k, v in row.items() if k != "withheld_from"} for row in kept]
+
+    found = {
+        name: {"train": Overlap({}, 0), **own}
+        for name, own in find_overlap(task, None, sets, corpora).items()
+    }
+    for fold in dict.fromkeys(row.get("fold") for rows in sets.values() for row in rows):
+        parts = {name: [r for r in rows if r.get("fold") == fold] for name, rows in sets.items()}
+        for name, own in find_overlap(task, rows_for(fold), parts, {}).items():
+            before, more = found[name]["train"], own["train"]
+            total = before.exact_texts + more.exact_texts
+            found[name]["train"] = Overlap(before.rows | more.rows, total)
+    return found
 
 
 def _overlap(passages: Mapping[str, list[str]], matches: Mapping[str, Match]) -> Overlap:

@@ -1,23 +1,18 @@
 """Finds the evaluation texts that occur, exactly or nearly, in a stream of documents."""
 
 import math
-import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
+
+from klueflow.base.names import letters
 
 GRAM = 5
 # A text is nearly contained in a document that has this share of its grams.
 NEAR = 0.8
 # A shorter text could be part of a longer one by chance, so it only matches as a whole.
 MIN_GRAMS = 10
-NOT_A_LETTER = re.compile(r"[\W_]+")
-
-
-def letters(text: str) -> str:
-    return NOT_A_LETTER.sub("", unicodedata.normalize("NFKC", text).casefold())
 
 
 def grams(bare: str) -> set[str]:

@@ -1,14 +1,20 @@
 """Tables as people keep them: CSV, TSV and xlsx."""
 
+import ast
+import json
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from klueflow.base.errors import InputError
 from klueflow.base.files import Record
+from klueflow.base.user_files import MAX_DEPTH, check_nesting
 from klueflow.data.spreadsheets.delimited import read_delimited
 from klueflow.data.spreadsheets.layout import Columns
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".numbers", ".cell")
+MAX_LITERAL = 2_000_000
 
 
 def read_spreadsheet(
@@ -35,3 +41,18 @@ def number_in(cell: object) -> object:
         return float(cell.replace(",", ".")) if isinstance(cell, str) and "_" not in cell else cell
     except ValueError:
         return cell
+
+
+def literal_in(cell: object) -> Any:
+    """A cell that holds a list or a dict, as JSON or as Python prints it. Nothing in it is run."""
+    if not (isinstance(cell, str) and cell[:1] in ("[", "{") and len(cell) <= MAX_LITERAL):
+        return cell
+    # JSON is ten times as quick, and without these two marks the quotes are all that differs.
+    as_json = cell if '"' in cell or "\\" in cell else cell.replace("'", '"')
+    for parse, text in ((json.loads, as_json), (ast.literal_eval, cell)):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            value = parse(text)
+            if cell.count("[") + cell.count("{") > MAX_DEPTH:
+                check_nesting(value, f"the cell {cell[:20]!r}")
+            return value
+    return cell

@@ -81,11 +81,13 @@ def read_delimited(
     positions = columns.positions(path, header)
     is_not_data = non_data_finder(path, top[:above], header)
     for line, row in islice(rows_in(path, io.StringIO(table), delimiter, quoted, above), 1, None):
-        cells = {i: cell.strip() for i, cell in enumerate(row) if cell.strip()}
-        if not cells or is_not_data(line, row):
+        cells = [*map(str.strip, row), *[""] * (width - len(row))]
+        if is_not_data(line, row) if any(cells) else not columns.with_blank_rows:
             continue
-        faults = [too_many_cells(line, width, delimiter)] if max(cells) >= width else []
-        yield {field: cells.get(i) for field, i in positions.items()} | {LINE: line, FAULTS: faults}
+        record: Record = {field: cells[i] or None for field, i in positions.items()}
+        record[LINE] = line
+        record[FAULTS] = [too_many_cells(line, width, delimiter)] if any(cells[width:]) else []
+        yield record
 
 
 def rows_in(

@@ -5,11 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from klueflow.base.errors import InputError, name_some
-from klueflow.base.names import folded, match_columns
+from klueflow.base.names import folded, match_columns, trimmed
 
 HEADER_WITHIN_ROWS = 50
 # A line's number and its cells.
 Row = tuple[int, Sequence[object]]
+
+
+class NoHeaderError(InputError):
+    def __init__(self, message: str, closest: list[str]) -> None:
+        super().__init__(message)
+        self.closest = closest
 
 
 @dataclass(frozen=True)
@@ -21,9 +27,15 @@ class Columns:
     # Free text, which a workbook must not hold as a number; and numbers in any format.
     texts: Collection[str] = ()
     numbers: Collection[str] = ()
+    # Fields that may stand in place of the required ones.
+    alternatives: Sequence[Collection[str]] = ()
+    # Whether to give the other columns too, under their own names; and the rows that are blank.
+    with_others: bool = False
+    with_blank_rows: bool = False
 
     def is_header(self, cells: Sequence[object]) -> bool:
-        return match_columns(cells, self.names).keys() >= set(self.required)
+        found = match_columns(cells, self.names).keys()
+        return any(found >= set(fields) for fields in (self.required, *self.alternatives))
 
     def no_header(self, path: Path, rows: Iterable[Sequence[object]]) -> InputError:
         def likeness(cells: Sequence[object]) -> tuple[int, bool]:
@@ -32,10 +44,11 @@ class Columns:
         closest = max(rows, key=likeness, default=())
         found = match_columns(closest, self.names)
         missing = [self.names[field][0] for field in self.required if field not in found]
-        return InputError(
+        return NoHeaderError(
             f"{path}: no header in the first {HEADER_WITHIN_ROWS} rows has a column for "
             f"{', '.join(missing)}. The closest row holds {_shown(closest)}. "
-            "Rename or map the columns."
+            "Rename or map the columns.",
+            [str(cell).strip() for cell in closest if cell],
         )
 
     def refuse_second_header(self, path: Path, header: Row, below: Iterable[Row]) -> None:
@@ -51,7 +64,9 @@ class Columns:
         for first, *others in found.values():
             if others:
                 raise InputError(f"{path}: the header has the column {header[first]!r} twice")
-        return {field: places[0] for field, places in found.items()}
+        fields = {field: places[0] for field, places in found.items()}
+        named = (pair for pair in enumerate(header) if self.with_others and pair[1])
+        return {trimmed(name): i for i, name in named if i not in fields.values()} | fields
 
 
 def repeat_finder(path: Path, header: Row) -> Callable[[int, Sequence[object]], bool]:

@@ -134,9 +134,11 @@ def _records(path: Path, columns: Columns, sheet: Any, header_row: int) -> Itera
         faults = [
             fault
             for field, cell in own.items()
-            if (fault := formulas.fault(cell) or _fault(columns, field, cell))
+            if field in columns.names
+            and (fault := formulas.fault(cell) or _fault(columns, field, cell))
         ]
-        if (faults or any(map(_text, cells))) and not is_repeat(number, [c.value for c in cells]):
+        is_kept = faults or columns.with_blank_rows or any(map(_text, cells))
+        if is_kept and not is_repeat(number, [c.value for c in cells]):
             texts = {field: _text(cell) or None for field, cell in own.items()}
             yield dict.fromkeys(positions) | texts | {LINE: number, FAULTS: faults}
 

@@ -1,6 +1,6 @@
 """What a task supplies to be read and validated."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,6 +10,7 @@ from pydantic import AfterValidator, Field
 
 from klueflow.base.files import Record
 from klueflow.base.plugins import task_part
+from klueflow.base.task_spec import load_spec
 from klueflow.data.validation.spacing import SpacingErrors
 
 # Gives the cause of a row's fault, or None.
@@ -75,6 +76,8 @@ class DataContract:
     respace: Callable[[Record, SpacingErrors], Record] | None = None
     # Restores what rows derive from their neighbours, after some were dropped or relabelled.
     relink: Callable[[list[Record]], list[Record]] = list
+    # What is left to do for a row once its labels have their listed spelling.
+    once_spelled: Callable[[Record], Record] | None = None
 
     def stored_columns(self, labelled: bool = True) -> dict[str, Column]:
         kept = {n: c for n, c in self.columns.items() if labelled or n not in self.targets}
@@ -92,3 +95,11 @@ class DataContract:
 def load_contract(task: str) -> DataContract:
     contract: DataContract = task_part(task, "data", "CONTRACT")
     return contract
+
+
+def passages_by_row(task: str, rows: list[Record]) -> Iterator[tuple[str, list[str]]]:
+    """Rows that are sampled together, as a dialogue's turns are, go by the last one's text."""
+    contract, unit = load_contract(task), load_spec(task).sample_by
+    last = {row[unit]: row for row in rows}
+    passages = {name: list(contract.passages(row)) for name, row in last.items()}
+    return ((row["id"], passages[row[unit]]) for row in rows)

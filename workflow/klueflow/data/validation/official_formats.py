@@ -29,6 +29,8 @@ class Block:
     header: str
     rows: list[list[str]] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
+    # Of its first row, where the reader notes it.
+    line: int = 0
 
 
 def tsv_blocks(path: Path, encoding: str, width: int) -> Iterator[Block]:

@@ -8,12 +8,14 @@ from pathlib import Path
 from klueflow.base.errors import InputError
 from klueflow.base.files import Record
 from klueflow.base.hangul import composed, has_decomposed
+from klueflow.base.hints import DATA_FLAGS, Flags
 from klueflow.base.names import LabelSpelling, match_columns
 from klueflow.base.task_spec import load_spec
 from klueflow.base.user_files import FAULTS, LINE, check_row_count, read_json_lines
 from klueflow.data import spreadsheets
-from klueflow.data.spreadsheets.layout import Columns
+from klueflow.data.spreadsheets.layout import Columns, NoHeaderError
 from klueflow.data.validation.contract import DataContract, load_contract
+from klueflow.data.validation.labels import Labels
 from klueflow.data.validation.official_formats import json_records
 from klueflow.data.validation.parquet import parquet_records
 
@@ -29,28 +31,30 @@ class ReadOptions:
     # A label set in place of the task's, and the file's names for labels.
     labels: Sequence[str] = ()
     label_names: Mapping[str, str] = field(default_factory=dict)
+    # For class numbers: the name of an order, or the labels from class 0 on.
+    label_order: str | Sequence[str] | None = None
+    hints: Flags = DATA_FLAGS
 
 
 PLAIN = ReadOptions()
 
 
 def label_values(task: str, options: ReadOptions) -> Sequence[str]:
-    spec = load_spec(task)
-    if options.labels and not spec.labels:
-        raise InputError(f"{task} has no label set that could be replaced")
-    return spec.label_values(options.labels or spec.labels)
+    return Labels(task, options.labels).values
 
 
 def label_spelling(task: str, options: ReadOptions) -> LabelSpelling:
-    names, values_of = options.label_names, load_spec(task).label_values
-    # For NER, PER: PS also turns B-PER into B-PS.
-    expanded = dict(zip(values_of(names.keys()), values_of(names.values()), strict=True))
-    return LabelSpelling(label_values(task, options), expanded | dict(names))
+    return Labels(task, options.labels).spelling(options.label_names, options.label_order)
 
 
-def read_records(task: str, path: Path, options: ReadOptions = PLAIN) -> list[Record]:
-    """The file's records, with the fields under their usual names, and each with an id."""
-    records = list(_records(task, load_contract(task), path, options))
+def read_records(
+    task: str, path: Path, options: ReadOptions = PLAIN, whole: bool = False
+) -> list[Record]:
+    """The file's records, with the fields under their usual names, and each with an id.
+
+    `whole` keeps a spreadsheet's other columns too.
+    """
+    records = list(_records(task, load_contract(task), path, options, whole))
     if not records:
         raise InputError(f"{path}: has no rows")
     check_row_count(path, len(records))
@@ -74,9 +78,8 @@ def read_rows(
             if contract.label_column:
                 row[contract.label_column] = spell(row.get(contract.label_column))
             faults = [*record.get(FAULTS, ()), *row.get("faults", ())]
-            rows.append(
-                row | {"faults": faults, "line": record.get(LINE), "was_decomposed": was_decomposed}
-            )
+            row |= {"faults": faults, "line": record.get(LINE), "was_decomposed": was_decomposed}
+            rows.append(contract.once_spelled(row) if contract.once_spelled else row)
     return rows
 
 
@@ -88,7 +91,7 @@ def _field_names(contract: DataContract, options: ReadOptions) -> dict[str, Sequ
 
 
 def _records(
-    task: str, contract: DataContract, path: Path, options: ReadOptions
+    task: str, contract: DataContract, path: Path, options: ReadOptions, whole: bool
 ) -> Iterable[Record]:
     names, suffix = _field_names(contract, options), path.suffix.lower()
     mapped = [name for name, own in options.columns.items() if own]
@@ -104,7 +107,8 @@ def _records(
         if ignored := [name for name in required if not names[name]]:
             raise InputError(f"columns: {ignored[0]} is needed, and cannot be left out")
         numbers = [name for name in contract.targets if name != contract.label_column]
-        columns = Columns(names, list(dict.fromkeys(required)), contract.inputs, numbers)
+        required = list(dict.fromkeys(required))
+        columns = Columns(names, required, contract.inputs, numbers, with_others=whole)
         table = spreadsheets.read_spreadsheet(
             path, columns, options.encoding, options.sheet, options.quoted
         )
@@ -114,7 +118,7 @@ def _records(
     else:
         reader = contract.readers.get(suffix if suffix == ".json" else official, json_records)
         records = reader(path, options.encoding)
-    return _renamed(path, records, names, mapped)
+    return with_field_names(path, records, names, mapped)
 
 
 def _line_records(path: Path, encoding: str) -> Iterator[Record]:
@@ -132,7 +136,7 @@ def _one_key(path: Path, keys: list[str], names: Sequence[str]) -> str:
     return first
 
 
-def _renamed(
+def with_field_names(
     path: Path, records: Iterable[Record], names: Mapping[str, Sequence[str]], mapped: list[str]
 ) -> Iterator[Record]:
     """Keys that are not fields stay, for the task to use."""
@@ -152,4 +156,4 @@ def _renamed(
         fields = {name: record[found[name]] if name in found else None for name in names}
         yield record | fields
     if unseen:
-        raise InputError(f"{path}: has no column {names[min(unseen)][0]!r}")
+        raise NoHeaderError(f"{path}: has no column {names[min(unseen)][0]!r}", [])

@@ -24,6 +24,7 @@ from klueflow.data.validation.reading import (
     label_values,
     read_rows,
 )
+from klueflow.data.validation.wrong_labels import name_the_fix
 
 # Cross-field rules see the whole row, which the frame holds in this column.
 WHOLE_ROW = "row"
@@ -168,6 +169,8 @@ def check_file(
             "without answers, set `labelled: false` (--unlabelled)."
         )
     result = check_rows(task, rows, options, published)
+    if result.errors and options.labelled and contract.label_column:
+        name_the_fix(task, path, options, result)
     if published:
         # A person's new label is not part of the benchmark.
         changed = {decision["id"] for decision in decisions if decision["decision"] == "relabel"}

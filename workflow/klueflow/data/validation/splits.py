@@ -6,13 +6,17 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+import pyarrow as pa
+
 from klueflow.base.errors import InputError, KlueflowError
 from klueflow.base.files import Record, write_document, write_text
+from klueflow.base.hints import PARAMS_KEYS
 from klueflow.base.tables import read_table, write_table
 from klueflow.base.task_spec import load_spec
 from klueflow.data.validation.contract import load_contract
 from klueflow.data.validation.data_docs import render_data_docs
-from klueflow.data.validation.findings import Validation
+from klueflow.data.validation.findings import Validation, grouped, listing
+from klueflow.data.validation.one_file import FOLD_COLUMNS, OneFile
 from klueflow.data.validation.reading import PLAIN, ReadOptions
 from klueflow.data.validation.schema import check_file
 from klueflow.data.validation.spacing import SpacingErrors
@@ -47,33 +51,39 @@ def _check_whole(
 class SetStore:
     """Writes each set's table, warnings and Data Docs page, and gathers its manifest entry."""
 
-    def __init__(self, task: str, labels: list[str], out: Path, docs: Path) -> None:
+    def __init__(
+        self, task: str, labels: list[str], out: Path, docs: Path, task_name: str = ""
+    ) -> None:
         self.task, self.labels, self.out, self.docs = task, labels, out, docs
+        self.task_name = task_name or task
         self.entries: dict[str, Record] = {}
 
     def add_file(self, raw: Path, downloaded: Record, given: Record) -> None:
         name, origin, dataset = (downloaded[key] for key in ("split", "origin", "dataset"))
         options, path = (
-            ReadOptions(**given["reading"], labels=self.labels),
+            ReadOptions(**given["reading"], labels=self.labels, hints=PARAMS_KEYS),
             raw / downloaded["file"],
         )
         as_official = dataset != "sample" and downloaded["source"] != "file"
         expected = load_spec(self.task).splits[name].rows if as_official else None
+        title, how = f"{self.task_name} {name}", given.get("split")
         try:
-            result = validate_file(
-                self.task, path, options, expected, dataset == "klue-v1.0", given["decisions"]
+            result = check_file(
+                self.task, path, options, dataset == "klue-v1.0", given["decisions"]
             )
+            if result.errors:
+                raise KlueflowError(listing(title, result.errors, origin))
+            whole = OneFile(self.task, result.rows, how) if how else None
         except InputError as error:
-            message = str(error).replace(str(path), origin)
-            raise InputError(f"{self.task} {name}: {message}") from None
-        if result.errors:
-            lines = [finding.located(origin) for finding in result.errors]
-            raise KlueflowError(
-                "\n  ".join([f"{self.task} {name} has {len(lines)} errors:", *lines])
-            )
-
-        if self.labels or options.label_names or options.columns:
-            dataset = "custom"
+            raise InputError(f"{title}: {str(error).replace(str(path), origin)}") from None
+        if whole:
+            rows = whole.side(name)
+            ids = {row["id"] for row in rows}
+            result = Validation(rows, warnings=[own for own in result.warnings if own.id in ids])
+        _check_whole(self.task, result, options, expected)
+        result.warnings[:0] = whole.findings(name) if whole else ()
+        if self.labels or how or options.label_names or options.label_order or options.columns:
+            dataset = "custom+folds" if how and "folds" in how else "custom"
         decided = Counter(decision["decision"] for decision in given["decisions"])
         if decided["drop"] or decided["relabel"]:
             dataset += "+reviewed"
@@ -97,15 +107,20 @@ class SetStore:
     def _store(self, name: str, result: Validation, facts: Record) -> None:
         table, report = self.out / f"{name}.parquet", self.out / f"{name}.warnings.json"
         schema = load_contract(self.task).table_schema(facts["labelled"])
+        if "+folds" in facts["dataset"]:
+            schema = pa.schema(
+                [*schema, *FOLD_COLUMNS["train" if name == "train" else "dev"].items()]
+            )
         own = {key: facts[key] for key in ("labelled", "private")} | {"labels": self.labels}
         write_table(table, result.rows, schema, own | {"derived": "derived" in facts})
         warnings = [f.without_text() if facts["private"] else f for f in result.warnings]
         write_document(report, {"warnings": [finding.as_json() for finding in warnings]})
-        title = f"{self.task} {name}"
+        title = f"{self.task_name} {name}"
         write_text(self.docs / f"{name}.html", render_data_docs(title, result))
         print(f"{title}: {len(result.rows)} rows, {len(warnings)} warnings in {report}")
-        for finding in warnings[:WARNINGS_SHOWN]:
-            print(f"  warning: {finding.located(title)[:300]}")
+        shown = WARNINGS_SHOWN + sum(not finding.id for finding in warnings)
+        for line in grouped(warnings, title)[:shown]:
+            print(f"  warning: {line[:300]}")
         counts = {"rows": len(result.rows), "warnings": len(warnings)}
         self.entries[name] = {"split": name, **facts, **counts, "hash": self._content_hash(table)}
 

@@ -14,7 +14,7 @@ function card(example) {
   const { seeds } = current.view;
   const about = seeds > 1 ? `${example.id} · right with ${example.seeds_right} of ${seeds} seeds` : example.id;
   const head = element("div", "head", element("span", `badge ${example.outcome}`, example.outcome), about);
-  return element("article", "card", head, ...DRAWINGS[current.drawing](example));
+  return element("article", "card", head, ...drawn(current.drawing, example));
 }
 
 function showMore() {

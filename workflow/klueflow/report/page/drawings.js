@@ -54,7 +54,7 @@ function arcDiagram(words, gold, predicted) {
     return placed;
   };
   const sides = [levelled(gold), levelled(predicted)];
-  const [above, below] = sides.map((side) => STEP * Math.max(...side.map((span) => span.level)) + 10);
+  const [above, below] = sides.map((side) => STEP * Math.max(0, ...side.map((span) => span.level)) + 10);
   const svg = svgElement("svg", { width, height: above + below + 26 });
   const labels = [];
   sides.forEach((side, isPredicted) => {
@@ -141,3 +141,11 @@ const DRAWINGS = {
     ];
   },
 };
+
+// An unanswered example is drawn with its gold alone, and the reason in place of a prediction.
+function drawn(drawing, example) {
+  if (!example.unanswered) return DRAWINGS[drawing](example);
+  const nothing = { label: "", passage: "" }[drawing] ?? [];
+  const lines = DRAWINGS[drawing]({ ...example, predicted: nothing });
+  return [...lines.slice(0, drawing === "arcs" ? 1 : -1), line("unanswered", element("span", "chip miss", example.unanswered))];
+}

@@ -7,10 +7,11 @@ from klueflow.base.changes import differing, moves
 from klueflow.base.errors import name_some
 from klueflow.lineage.causes import Cause, flat_environment
 from klueflow.lineage.task_walk import TaskWalk
+from klueflow.record.runs import TASK_CODE
 from klueflow.systems.encoder.evaluation import EncoderEvaluation
 
 # Keys of a stage's settings that shape none of its output, or that hold hashes of code.
-NOT_PARAMS = {"max_unknown_share", "borrowed_code", "selection", "overlap_with"}
+NOT_PARAMS = {"max_unknown_share", TASK_CODE, "borrowed_code", "selection", "overlap_with"}
 
 
 class EncoderWalk(TaskWalk[EncoderEvaluation]):
@@ -47,7 +48,7 @@ class EncoderWalk(TaskWalk[EncoderEvaluation]):
         before, after = (side.get("selection") for side in self._given("finetune"))
         if not (before and after) or before["code"] == after["code"]:
             return False
-        parts = ("/scoring/", "/tokenization/", f"/tasks/{self.pair.task}/")
+        parts = ("/scoring/", "/tokenization/", f"/tasks/{self.sides[1].like}/")
         edited = differing(*(snapshot.code for snapshot in self.snapshots))
         return self._note_code({path for path in edited if any(part in path for part in parts)})
 

@@ -7,7 +7,14 @@ from klueflow.base.files import Record, value_sha256
 from klueflow.base.shapes import Sample
 from klueflow.record import paths
 from klueflow.record.documents import Documents
-from klueflow.record.evaluation import Columns, Fact, decimal, environment_name, model_fact
+from klueflow.record.evaluation import (
+    NOTE_SEPARATOR,
+    Columns,
+    Fact,
+    decimal,
+    environment_name,
+    model_fact,
+)
 from klueflow.record.runs import Run
 from klueflow.record.task_evaluation import (
     Place,
@@ -102,6 +109,7 @@ class EncoderEvaluation(TaskEvaluation):
     def columns(self, split: str, metric: str) -> Columns:
         found = super().columns(split, metric) | self.training_columns()
         return found | {
+            "notes": NOTE_SEPARATOR.join(self.manifest("checkpoint").get("warnings", ())),
             "gold_pos": {True: "yes", False: "no", None: ""}[self.entry.get("gold_pos")],
             "ceiling": decimal(self.alignment[split]["ceiling"][metric]),
             "n_cut": self.manifest("align_eval", split)["cut"],

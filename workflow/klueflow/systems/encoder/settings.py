@@ -11,7 +11,7 @@ from klueflow.pretrained.files import CODE_FILES, TOKENIZER_FILES, WEIGHT_FILES
 from klueflow.settings.data_sets import TaskSets
 from klueflow.settings.input_files import ON_DISK, WORKSPACE_CODE, InputFiles
 from klueflow.settings.kind import Kind
-from klueflow.settings.params import shared_problems, task_problems, task_settings
+from klueflow.settings.params import shared_problems, task_like, task_problems, task_settings
 from klueflow.settings.section import Pretrained
 from klueflow.settings.sources import pin_pretrained
 from klueflow.systems.encoder.schema import Checkpoint, Model, TokenizerSource
@@ -25,7 +25,7 @@ TRAINING_KEYS = (
 SUMMARY_KEYS = ("select", "gold_pos")
 # Files beside the code that selects a checkpoint, which it never imports.
 NOT_IN_SELECTION = {
-    *("data.py", "analysis.py", "predictions.py", "score_files.py"),
+    *("data.py", "analysis.py", "predictions.py", "answers.py", "classifier.py"),
     *("task_tokenizer.py", "trainer.py"),
 }
 
@@ -39,7 +39,9 @@ class Encoder(Kind[Model]):
     def problems(self) -> Iterator[str]:
         yield from shared_problems(self.given.defaults, f"models.{self.name}.defaults.")
         for task, layer in (self.given.tasks or {}).items():
-            yield from task_problems(task, layer or {}, f"models.{self.name}.tasks.{task}")
+            yield from task_problems(
+                task_like(self.params, task), layer or {}, f"models.{self.name}.tasks.{task}"
+            )
 
     def _merged(self, task: str) -> Record:
         return task_settings(self.params, task, self.name)
@@ -55,7 +57,12 @@ class Encoder(Kind[Model]):
         }
 
     def task_settings(self, sets: TaskSets, scoring: Record) -> dict[str, Record]:
-        stages = _by_stage(sets.task, self._merged(sets.task), sets.inputs)
+        stages = _by_stage(sets.like, merged := self._merged(sets.task), sets.inputs)
+        if sets.data.folds and merged["select"] == "dev":
+            raise InputError(
+                f"params.yaml: tasks.{sets.task}: with `folds`, dev is every row, so `select: dev` "
+                "would choose by the rows trained on. Use holdout or last."
+            )
         if self.given.checkpoint.trust_code:
             stages["finetune"]["trust_code"] = stages["predict"]["trust_code"] = True
         return stages | {"score": scoring}

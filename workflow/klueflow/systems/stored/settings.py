@@ -2,22 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
 from klueflow.base.files import Record
 from klueflow.settings.data_sets import TaskSets
 from klueflow.settings.kind import Kind
-from klueflow.settings.schema import DataFile
-from klueflow.settings.section import Encoding, Section
+from klueflow.settings.schema import DataFile, LabelOrder, TableFile
+from klueflow.settings.section import Name, Section
 from klueflow.settings.sources import pin_file
 
 
-class AnswerFile(Section):
-    source: str
+class AnswerFile(TableFile):
     eval_set: str = "dev"
-    encoding: Encoding = "utf-8"
+    columns: dict[Literal["id", "prediction", "probabilities"], Name | None] = Field(
+        default_factory=dict
+    )
+    label_names: dict[Name, Name] = Field(default_factory=dict)
+    label_order: LabelOrder | None = None
+    by_order: bool = False
+    missing: Literal["refuse", "wrong"] = "refuse"
 
 
 def _listed(given: object) -> object:
@@ -34,8 +39,8 @@ class Answers(Section):
 class Stored(Kind[Answers]):
     key, schema = "predictions", Answers
 
-    def tasks(self) -> list[str]:
-        return list(self.given.predictions)
+    def runs_on(self, sets: TaskSets) -> bool:
+        return sets.task in self.given.predictions
 
     def _by_set(self, task: str) -> dict[str, list[AnswerFile]]:
         found = defaultdict(list)
@@ -44,7 +49,7 @@ class Stored(Kind[Answers]):
         return found
 
     def problems(self) -> Iterator[str]:
-        for task in self.tasks():
+        for task in self.given.predictions:
             key, by_set = f"models.{self.name}.predictions.{task}", self._by_set(task)
             if task not in self.params.tasks:
                 yield f"{key}: {task} is not under tasks"
@@ -68,7 +73,7 @@ class Stored(Kind[Answers]):
                 own[f"{run}/{split}"] = pin_file(key, wanted, sets.inputs) | {
                     "run": run,
                     "eval_set": split,
-                    "encoding": file.encoding,
+                    "reading": file.model_dump(exclude={"source", "eval_set"}),
                     "decided": sets.decided_ids().get(sets.origin_of(split), []),
                 }
         return {"answers": {"own": own, "max_eval": scoring["max_eval"]}, "score_answers": scoring}

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import pearsonr, spearmanr
 
+from klueflow.answers.score_files import read_gold
 from klueflow.base.errors import InputError
 from klueflow.base.files import Record
 from klueflow.data.validation.reading import PLAIN, ReadOptions
-from klueflow.scoring.score_files import read_gold
 from klueflow.tasks.bertscore.options import DEFAULTS, Options, signature_text
 from klueflow.tasks.bertscore.pairs import Pair
 

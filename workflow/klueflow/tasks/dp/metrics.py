@@ -1,17 +1,21 @@
+from itertools import chain
+
+import numpy as np
+
 from klueflow.base.shapes import Line, Row
-from klueflow.scoring.scorer import Score, Scorer, label_fault, sequence_fault
+from klueflow.scoring.scorer import Score, Scorer, labels_fault, sequence_fault
 from klueflow.scoring.tally import (
+    NOTHING,
     Arrays,
     Tally,
-    class_counts,
     columns,
     f1_of_classes,
     mean_of_defined,
+    numbered_class_counts,
 )
 from klueflow.tasks.dp.spec import LABELS
 
 UNMERGED_LABELS = 15
-WRONG_HEAD_CLASS = -1
 
 
 class DpRow(Row):
@@ -43,19 +47,36 @@ def finish(totals: Arrays) -> Arrays:
 
 
 def tally(rows: list[DpRow], lines: list[Line], labels: tuple[str, ...]) -> Tally:
-    class_of, sentences = merged_classes(labels), list(map(arc_pairs, rows, lines))
-    counts = columns(
-        words=map(len, sentences), right_arcs=(sum(a == b for a, b in s) for s in sentences)
+    """All sentences are counted at once, end to end."""
+    class_of, sizes = merged_classes(labels), [len(row["heads"]) for row in rows]
+    number_of = {None: NOTHING} | {label: number for number, label in enumerate(labels)}
+    parses = [
+        line["prediction"] or {"heads": [NOTHING] * size, "labels": [None] * size}
+        for line, size in zip(lines, sizes, strict=True)
+    ]
+    (gold_heads, gold), (heads, predicted) = (
+        (
+            np.fromiter(chain.from_iterable(own["heads"] for own in side), int),
+            np.array([number_of[label] for own in side for label in own["labels"]], int),
+        )
+        for side in (rows, parses)
     )
-    counts["uas"] = class_counts([(a[0], b[0]) for a, b in pairs] for pairs in sentences)
-    counts["las"] = class_counts(
-        [(class_of[a[1]], class_of[b[1]] if a[0] == b[0] else WRONG_HEAD_CLASS) for a, b in pairs]
-        for pairs in sentences
-    )
+    row_of, same_head = np.repeat(np.arange(len(rows)), sizes), gold_heads == heads
+    right = np.bincount(row_of, same_head & (gold == predicted), len(rows))
+    counts = columns(words=sizes, right_arcs=right)
+    places = int(max(gold_heads.max(), heads.max())) + 1
+    counts["uas"] = numbered_class_counts(row_of, gold_heads, heads, (len(rows), places)).toarray()
+    merged = np.array([class_of[label] for label in labels])
+    wrong_head = merged.max() + 1
+    classes = np.where(same_head, merged[predicted], np.where(heads < 0, NOTHING, wrong_head))
+    shape = (len(rows), wrong_head + 1)
+    counts["las"] = numbered_class_counts(row_of, merged[gold], classes, shape).toarray()
     return Tally(counts, finish)
 
 
 class DpScorer(Scorer[DpRow]):
+    unanswered_means = "Each of its words has a wrong head and a wrong label, of no class."
+
     def respelled(self, line: Line) -> Line:
         if not isinstance(parse := line["prediction"], dict):
             return line
@@ -71,15 +92,13 @@ class DpScorer(Scorer[DpRow]):
         for head in parse["heads"]:
             if type(head) is not int or not 0 <= head <= words:
                 return f"head {head!r} is not a whole number from 0 to {words}"
-        return next(
-            filter(None, (label_fault(label, self.labels) for label in parse["labels"])), None
-        )
+        return labels_fault(parse["labels"], self.labels)
 
     def score(self, rows: list[DpRow], lines: list[Line]) -> Score:
         return Score(tally(rows, lines, self.labels).values(), len(rows))
 
     def is_right(self, row: DpRow, line: Line) -> bool:
-        return arcs([row]) == arcs([line["prediction"]])
+        return line["prediction"] is not None and arcs([row]) == arcs([line["prediction"]])
 
 
 SCORER = DpScorer

@@ -27,7 +27,8 @@ def as_note(row: Record) -> Record:
 
 def as_answer(row: Record, line: Line) -> Record:
     """From a line of an RE model's predictions."""
-    return {"id": row["id"], "triples": triples_for(row, line["prediction"])}
+    label = line["prediction"]
+    return {"id": row["id"], "triples": None if label is None else triples_for(row, label)}
 
 
 def relations_of(notes: list[Record]) -> list[str]:

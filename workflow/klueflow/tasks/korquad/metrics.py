@@ -15,9 +15,15 @@ def character_f1(gold: str, predicted: str) -> float:
 
 
 class KorquadScorer(MrcScorer):
+    unanswered_means = "Each scores 0 on both metrics."
+
     def score(self, rows: list[MrcRow], lines: list[Line]) -> Score:
         exact, overlap = [], []
         for row, line in zip(rows, lines, strict=True):
+            if line["prediction"] is None:
+                exact.append(0.0)
+                overlap.append(0.0)
+                continue
             texts = (line["prediction"], *row["answers"])
             predicted, *answers = (normalized(text.translate(BRACKETS_TO_SPACES)) for text in texts)
             exact.append(100.0 * (predicted in answers))

@@ -29,6 +29,11 @@ def rouge_w(gold: str, predicted: str) -> float:
 
 
 class MrcScorer(Scorer[MrcRow]):
+    unanswered_means = (
+        "Each scores 0, also where the question has no answer. It is neither an abstention nor an "
+        "invented answer."
+    )
+
     def fault(self, row: MrcRow, line: Line) -> str | None:
         if isinstance(line["prediction"], str):
             return None
@@ -38,6 +43,10 @@ class MrcScorer(Scorer[MrcRow]):
         exact, rouge = [], []
         for row, line in zip(rows, lines, strict=True):
             answers = [normalized(answer) for answer in row["answers"]] or [""]
+            if line["prediction"] is None:
+                exact.append(0.0)
+                rouge.append(0.0)
+                continue
             predicted = normalized(line["prediction"])
             exact.append(100.0 * (predicted in answers))
             rouge.append(max(rouge_w(answer, predicted) for answer in answers))
@@ -48,8 +57,12 @@ class MrcScorer(Scorer[MrcRow]):
                 f"exact_match is {fmean(exact[i] for i in answerable):.2f} "
                 f"and rouge_w is {fmean(rouge[i] for i in answerable):.2f}"
             )
-        abstained = [not normalized(line["prediction"]) for line in lines]
-        silent = silence(abstained, [not row["answers"] for row in rows])
+        given = [line["prediction"] for line in lines]
+        abstained = [text is not None and not normalized(text) for text in given]
+        pairs = zip(rows, given, strict=True)
+        silent = silence(
+            abstained, [text is not None and not row["answers"] for row, text in pairs]
+        )
         return Score(
             {"exact_match": fmean(exact), "rouge_w": fmean(rouge), **silent}, len(rows), notes
         )

@@ -1,15 +1,17 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
 from klueflow.base.shapes import Line, Row
-from klueflow.scoring.scorer import Score, Scorer, label_fault, sequence_fault
+from klueflow.scoring.scorer import Score, Scorer, labels_fault, sequence_fault
 from klueflow.scoring.tally import (
+    NOTHING,
     Arrays,
     Tally,
     f1_of_classes,
     mean_of_defined,
-    sparse_class_counts,
+    numbered_class_counts,
 )
 from klueflow.tasks.ner.spec import entities
 
@@ -46,17 +48,51 @@ def finish(totals: Arrays) -> Arrays:
 
 
 def tally(rows: list[NerRow], lines: list[Line], labels: Sequence[str]) -> Tally:
-    def tag_pairs(row: NerRow, line: Line) -> Iterable[tuple[str, str]]:
-        sides = (
-            without_spaces(row, t) + OFFICIAL_PADDING for t in (row["tags"], line["prediction"])
-        )
-        return zip(next(sides), next(sides), strict=True)
+    """All sentences are counted at once, end to end, with the tags as numbers."""
+    given = [x["prediction"] or [None] * len(r["text"]) for r, x in zip(rows, lines, strict=True)]
+    sides = [list(chain.from_iterable(own)) for own in ([row["tags"] for row in rows], given)]
+    tags = list(dict.fromkeys([*labels, "O", *sorted({*sides[0], *sides[1]} - {None})]))
+    number_of = {None: NOTHING} | {tag: number for number, tag in enumerate(tags)}
+    text = "".join(row["text"] for row in rows).encode("utf-32-le", "surrogatepass")
+    is_kept = np.frombuffer(text, np.uint32) != ord(" ")
+    row_of = np.repeat(np.arange(len(rows)), [len(row["text"]) for row in rows])[is_kept]
+    gold, predicted = (np.fromiter(map(number_of.get, own), np.int32)[is_kept] for own in sides)
 
+    padded = np.tile(np.arange(len(rows)), len(OFFICIAL_PADDING))
+    padding = np.full(len(padded), number_of["O"])
+    by_tag = (np.r_[row_of, padded], np.r_[gold, padding], np.r_[predicted, padding])
+    kinds = {tag[2:]: None for tag in tags if tag.startswith("B-")}
+    (gold_types, gold_ends), (types, ends) = (
+        _spans(own, row_of, tags) for own in (gold, predicted)
+    )
+    # Two entities that start together and end apart are two items.
+    apart = gold_ends != ends
+    by_type = (
+        np.r_[row_of, row_of[apart]],
+        np.r_[gold_types, np.full(apart.sum(), NOTHING)],
+        np.r_[np.where(apart, NOTHING, types), types[apart]],
+    )
     counts = {
-        "entities": sparse_class_counts(map(entity_pairs, rows, lines)),
-        "tags": sparse_class_counts(map(tag_pairs, rows, lines), labels),
+        "entities": numbered_class_counts(*by_type, (len(rows), len(kinds))),
+        "tags": numbered_class_counts(*by_tag, (len(rows), len(tags))),
     }
     return Tally(counts, finish)
+
+
+def _spans(numbers: np.ndarray, row_of: np.ndarray, tags: list[str]) -> tuple[np.ndarray, ...]:
+    """At the start of each entity that `entities` finds, its type's number and its end."""
+    kinds = [tag[2:] for tag in tags if tag.startswith("B-")]
+    # The last item is for NOTHING.
+    type_of = np.array([kinds.index(t[2:]) if t[2:] in kinds else NOTHING for t in [*tags, ""]])
+    starts, goes_on = (
+        np.array([t.startswith(e) for t in [*tags, ""]])[numbers] for e in ("B-", "I-")
+    )
+    types = type_of[numbers]
+    goes_on[1:] &= (types[1:] == types[:-1]) & (row_of[1:] == row_of[:-1])
+    breaks = np.r_[np.flatnonzero(~goes_on), len(numbers)]
+    ends = np.zeros(len(numbers), int)
+    ends[starts] = breaks[np.searchsorted(breaks, np.flatnonzero(starts), "right")]
+    return np.where(starts, types, NOTHING), ends
 
 
 def entity_macro_f1(gold: list[str], predicted: list[str]) -> float | None:
@@ -66,11 +102,12 @@ def entity_macro_f1(gold: list[str], predicted: list[str]) -> float | None:
 
 
 class NerScorer(Scorer[NerRow]):
+    unanswered_means = "Each misses all of its entities and the tag of every character, O too."
+
     def fault(self, row: NerRow, line: Line) -> str | None:
         tags = line["prediction"]
-        return sequence_fault(
-            tags, len(row["text"]), "tags (one per character, spaces too)"
-        ) or next((label_fault(tag, self.labels) for tag in tags if tag not in self.labels), None)
+        what = "tags (one per character, spaces too)"
+        return sequence_fault(tags, len(row["text"]), what) or labels_fault(tags, self.labels)
 
     def score(self, rows: list[NerRow], lines: list[Line]) -> Score:
         metrics = tally(rows, lines, self.labels).values()
@@ -80,6 +117,8 @@ class NerScorer(Scorer[NerRow]):
         )
 
     def is_right(self, row: NerRow, line: Line) -> bool:
+        if line["prediction"] is None:
+            return False
         gold, predicted = (
             entities(without_spaces(row, tags)) for tags in (row["tags"], line["prediction"])
         )

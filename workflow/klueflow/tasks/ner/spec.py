@@ -1,14 +1,24 @@
 """Named entities, tagged per character."""
 
+import re
 from collections.abc import Iterable
 
 from klueflow.base.task_spec import OfficialFile, TaskSpec
 
 ENTITY_TYPES = ("PS", "LC", "OG", "DT", "TI", "QT")
+EDGE_FIRST = re.compile(r"(?P<edge>[BIESLU])[-_](?P<type>.+)", re.IGNORECASE)
+EDGE_LAST = re.compile(r"(?P<type>.+)[-_](?P<edge>[BIES])", re.IGNORECASE)
 
 
 def tags_of(entity_types: Iterable[str]) -> tuple[str, ...]:
     return ("O", *(f"{edge}-{kind}" for kind in entity_types for edge in "BI"))
+
+
+def as_iob2(tag: str) -> str:
+    """From PER_B, B_PER, S-PER of BIOES, and - for O. A bare I gets its type later."""
+    if found := EDGE_FIRST.fullmatch(tag) or EDGE_LAST.fullmatch(tag):
+        return f"{'B' if found['edge'].upper() in 'BSU' else 'I'}-{found['type']}"
+    return "O" if tag in ("-", "_") else tag
 
 
 def entities(tags: list[str]) -> set[tuple[str, int, int]]:
@@ -41,4 +51,9 @@ SPEC = TaskSpec(
     group_by="text",
     labels=ENTITY_TYPES,
     label_values=tags_of,
+    class_orders={
+        "baseline": (*tags_of(ENTITY_TYPES)[1:], "O"),
+        "hub": (*tags_of(sorted(ENTITY_TYPES))[1:], "O"),
+    },
+    usual_spelling=as_iob2,
 )

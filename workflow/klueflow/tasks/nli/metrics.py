@@ -9,6 +9,8 @@ def tally(rows: list[LabelledRow], lines: list[Line]) -> Tally:
 
 
 class NliScorer(Scorer[LabelledRow]):
+    unanswered_means = "Each lowers the accuracy as a wrong label does."
+
     def fault(self, row: LabelledRow, line: Line) -> str | None:
         return label_fault(line["prediction"], self.labels)
 

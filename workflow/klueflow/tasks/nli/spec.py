@@ -22,4 +22,5 @@ SPEC = TaskSpec(
     options=POOLING,
     group_by="premise",
     labels=LABELS,
+    class_orders={"baseline": ("entailment", "contradiction", "neutral"), "hub": LABELS},
 )

@@ -1,5 +1,6 @@
 """Each entity is wrapped in a marker and its type, written in tokens that the model knows."""
 
+from klueflow.base.errors import InputError
 from klueflow.base.files import Record
 from klueflow.systems.encoder.tokenization.aligner import LabelAligner
 from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer, Span, encoder_input
@@ -14,6 +15,10 @@ TYPE_WORDS = {
     "POH": "이름",
     "NOH": "수",
 }
+# What a type counts as that train does not have.
+ANY_OTHER_NAME = "POH"
+# The head has a vector for each pair of types.
+MAX_OWN_TYPES = 200
 
 
 def mark_entities(row: Record) -> tuple[str, dict[str, Span]]:
@@ -21,7 +26,8 @@ def mark_entities(row: Record) -> tuple[str, dict[str, Span]]:
     insertions = []
     for role, marker in MARKERS.items():
         entity = row[f"{role}_entity"]
-        insertions.append((entity["start_idx"], 1, role, f"{marker} {TYPE_WORDS[entity['type']]} "))
+        word = TYPE_WORDS.get(entity["type"], entity["type"])
+        insertions.append((entity["start_idx"], 1, role, f"{marker} {word} "))
         insertions.append((entity["end_idx"] + 1, 0, role, f" {marker}"))
     text, copied, starts, spans = "", 0, {}, {}
     for index, opens, role, insertion in sorted(insertions):
@@ -38,7 +44,10 @@ def mark_entities(row: Record) -> tuple[str, dict[str, Span]]:
 class ReAligner(LabelAligner):
     @classmethod
     def build_vocabulary(cls, train_rows: list[Record], settings: Record) -> Record:
-        return {"labels": list(settings["labels"]), "entity_types": list(ENTITY_TYPES)}
+        seen = {row[f"{role}_entity"]["type"] for row in train_rows for role in MARKERS}
+        if len(own := sorted(seen - set(ENTITY_TYPES))) > MAX_OWN_TYPES:
+            raise InputError(f"train has {len(own)} entity types, and the limit is {MAX_OWN_TYPES}")
+        return {"labels": list(settings["labels"]), "entity_types": [*ENTITY_TYPES, *own]}
 
     @classmethod
     def texts(cls, row: Record) -> list[str]:
@@ -63,8 +72,8 @@ class ReAligner(LabelAligner):
         for role, (first, last) in entities.items():
             placed = enumerate(kept, window.starts[0])
             feature[role] = [position for position, token in placed if first <= token <= last]
-            kind = row[f"{role}_entity"]["type"]
-            feature[f"{role}_type"] = self.vocabulary["entity_types"].index(kind)
+            kind, known = row[f"{role}_entity"]["type"], self.vocabulary["entity_types"]
+            feature[f"{role}_type"] = known.index(kind if kind in known else ANY_OTHER_NAME)
         return feature
 
     def decode(self, feature: Record, output: Record) -> Record:

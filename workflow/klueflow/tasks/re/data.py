@@ -1,10 +1,11 @@
-from typing import Annotated, Literal
+from typing import Annotated
 
 import pyarrow as pa
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from klueflow.base.files import Record
+from klueflow.data.spreadsheets import literal_in
 from klueflow.data.validation.contract import (
     STRING,
     Column,
@@ -17,6 +18,7 @@ from klueflow.data.validation.spacing import SpacingErrors
 from klueflow.tasks.re.spec import ENTITY_TYPES
 
 ENTITY_COLUMNS = ("subject_entity", "object_entity")
+MISSPELLED_TYPES = {own for kind in ENTITY_TYPES for own in (kind.lower(), kind.title())}
 
 
 class Entity(TypedDict):
@@ -24,12 +26,22 @@ class Entity(TypedDict):
     start_idx: Annotated[int, Field(ge=0)]
     # Inclusive.
     end_idx: Annotated[int, Field(ge=0)]
-    type: Literal[ENTITY_TYPES]  # type: ignore[valid-type]
+    type: Text
 
 
 STORED_ENTITY = pa.struct(
     {"word": STRING, "start_idx": pa.int64(), "end_idx": pa.int64(), "type": STRING}
 )
+
+
+def to_rows(record: Record) -> list[Record]:
+    return [record | {name: literal_in(record[name]) for name in ENTITY_COLUMNS}]
+
+
+def misspelled_type(row: Record) -> str | None:
+    """Any type will do, so this would pass for another."""
+    odd = {row[name]["type"] for name in ENTITY_COLUMNS} & MISSPELLED_TYPES
+    return f"the entity type {min(odd)!r} is not KLUE's {min(odd).upper()!r}" if odd else None
 
 
 def misplaced(column: str) -> RowRule:
@@ -56,7 +68,8 @@ def respace(row: Record, errors: SpacingErrors) -> Record:
 
 CONTRACT = DataContract(
     fields=dict.fromkeys(("sentence", *ENTITY_COLUMNS, "label", "source"), ()),
-    to_rows=lambda record: [record],
+    flat=True,
+    to_rows=to_rows,
     columns={
         "sentence": Column(Text),
         **{name: Column(Entity, STORED_ENTITY) for name in ENTITY_COLUMNS},
@@ -70,6 +83,7 @@ CONTRACT = DataContract(
     max_length=1000,
     classes_of=lambda row: [row["label"]],
     input_errors=[misplaced(name) for name in ENTITY_COLUMNS],
+    warnings=[misspelled_type],
     passages=lambda row: [row["sentence"]],
     respace=respace,
 )

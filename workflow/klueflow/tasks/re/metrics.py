@@ -1,11 +1,12 @@
 from collections.abc import Sequence
+from operator import itemgetter
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from klueflow.base.files import Record
 from klueflow.base.shapes import LabelledRow, Line
-from klueflow.scoring.scorer import Score, Scorer, is_number, label_fault
+from klueflow.scoring.scorer import Score, Scorer, are_numbers, label_fault
 from klueflow.scoring.tally import (
     Tally,
     columns,
@@ -59,34 +60,61 @@ def area_under_precision_recall(is_gold: np.ndarray, confidence: np.ndarray) -> 
         return float(area(np.ones((1, len(is_gold))))[0])
 
 
+def confidences(lines: list[Line], labels: Sequence[str]) -> np.ndarray | None:
+    """Row by class. An unanswered row is the least sure of each. None without probabilities."""
+    given = [place for place, line in enumerate(lines) if line["prediction"] is not None]
+    if not given or not all("probabilities" in lines[place] for place in given):
+        return None
+    found = np.full((len(lines), len(labels)), -np.inf)
+    in_order = itemgetter(*labels)
+    found[given] = np.array([in_order(lines[i]["probabilities"]) for i in given], float).reshape(
+        len(given), -1
+    )
+    return found
+
+
 def as_ranks(lines: list[Line]) -> list[Line]:
     """Each probability becomes the number of rows that are less sure of that class."""
-    labels = list(lines[0]["probabilities"])
-    by_class = np.array([[line["probabilities"][name] for line in lines] for name in labels], float)
-    ranks = np.array([np.searchsorted(np.sort(own), own) for own in by_class]).T.tolist()
+    labels = next((list(line["probabilities"]) for line in lines if "probabilities" in line), [])
+    if (by_row := confidences(lines, labels)) is None:
+        return lines
+    ranks = np.array([np.searchsorted(np.sort(own), own) for own in by_row.T]).T.tolist()
     return [
         line | {"probabilities": dict(zip(labels, own, strict=True))}
         for line, own in zip(lines, ranks, strict=True)
     ]
 
 
+def undefined(weights: np.ndarray) -> np.ndarray:
+    return np.full(len(weights), np.nan)
+
+
 def tally(rows: list[ReRow], lines: list[Line], labels: Sequence[str]) -> Tally:
     gold = np.array([row["label"] for row in rows])
-    predicted = np.array([line["prediction"] for line in lines])
-    related, answered = gold != NO_RELATION, predicted != NO_RELATION
-    counts = columns(hits=related & (gold == predicted), items=1 * related + answered)
+    predicted = np.array([line["prediction"] or "" for line in lines])
+    related, abstained = gold != NO_RELATION, predicted == NO_RELATION
+    answered = ~abstained & (predicted != "")
+    # Where the gold has no relation, only a false one can make a row count as wrong.
+    claimed = answered | (~abstained & ~related)
+    counts = columns(hits=related & (gold == predicted), items=1 * related + claimed)
     micro = Tally(counts, lambda t: {"micro_f1": np.nan_to_num(200 * t["hits"] / t["items"])})
-    both = combined(micro, silence(100 * ~answered, answered & ~related))
-    confidences = np.array([[line["probabilities"][name] for name in labels] for line in lines])
-    auprc = PrecisionRecall(gold[:, None] == np.array(labels), confidences.astype(float))
+    both = combined(micro, silence(100 * abstained, answered & ~related))
+    if (sure := confidences(lines, labels)) is None:
+        return Tally(both.counts, both.finish, {"auprc": undefined})
+    auprc = PrecisionRecall(gold[:, None] == np.array(labels), sure)
     return Tally(both.counts, both.finish, {"auprc": auprc}, {"auprc": as_ranks})
 
 
 class ReScorer(Scorer[ReRow]):
+    unanswered_means = (
+        "For micro_f1 each is a missed relation, or a false one where the gold has none. For auprc "
+        "it comes last in every class. It is neither an abstention nor an invented answer."
+    )
+
     def respelled(self, line: Line) -> Line:
         given = line.get("probabilities")
         if isinstance(given, dict):
-            spelled = {self.spell(label): value for label, value in given.items()}
+            spelled = dict(zip(self.spell(list(given)), given.values(), strict=True))
             # Two spellings of one label stay apart, and are refused.
             line = line | {"probabilities": spelled if len(spelled) == len(given) else given}
         return super().respelled(line)
@@ -94,18 +122,22 @@ class ReScorer(Scorer[ReRow]):
     def fault(self, row: ReRow, line: Line) -> str | None:
         if problem := label_fault(line["prediction"], self.labels):
             return problem
-        probabilities = line.get("probabilities")
+        if "probabilities" not in line:
+            return None
+        probabilities = line["probabilities"]
         if not isinstance(probabilities, dict):
             return 'auprc needs "probabilities", an object that maps each label to a number'
-        if odd := sorted(probabilities.keys() ^ set(self.labels)):
+        if tuple(probabilities) != self.labels and (
+            odd := sorted({*probabilities} ^ {*self.labels})
+        ):
             return f"probabilities has missing or unknown labels: {', '.join(odd)}"
-        return (
-            None if all(map(is_number, probabilities.values())) else "a probability is not a number"
-        )
+        return None if are_numbers(probabilities.values()) else "a probability is not a number"
 
     def score(self, rows: list[ReRow], lines: list[Line]) -> Score:
         in_gold, notes = {row["label"] for row in rows}, []
-        if absent := [label for label in self.labels if label not in in_gold]:
+        if not any("probabilities" in line for line in lines):
+            notes.append("auprc is unavailable: it needs each class's probability, not only labels")
+        elif absent := [label for label in self.labels if label not in in_gold]:
             notes.append(f"auprc leaves out classes with no gold row: {', '.join(absent)}")
         if NO_RELATION not in self.labels:
             notes.append(f"no label is spelled {NO_RELATION}, so every class counts as a relation")

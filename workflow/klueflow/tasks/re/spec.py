@@ -31,4 +31,6 @@ SPEC = TaskSpec(
     recipe={"learning_rate": 5e-5, "epochs": 3, "batch_size": 32, "warmup": 0.1, "max_length": 256},
     group_by="sentence",
     labels=LABELS,
+    # Both follow relation_list.json.
+    class_orders={"baseline": LABELS, "hub": LABELS},
 )

@@ -46,13 +46,21 @@ def finish(totals: Arrays) -> Arrays:
 
 
 def standardised(lines: list[Line]) -> list[Line]:
+    if any(line["prediction"] is None for line in lines):
+        # What stands for those is on the gold's scale.
+        return lines
     values = np.array(rescaled([line["prediction"] for line in lines]))
     scaled = (values - values.mean()) / values.std()
     return [line | {"prediction": value} for line, value in zip(lines, scaled, strict=True)]
 
 
+def counted_as(row: StsRow, line: Line) -> float:
+    wrong_end = 0.0 if row["label"] >= PARAPHRASE_FROM else 5.0
+    return wrong_end if line["prediction"] is None else line["prediction"]
+
+
 def tally(rows: list[StsRow], lines: list[Line]) -> Tally:
-    sides = np.array([[r["label"] for r in rows], [line["prediction"] for line in lines]], float)
+    sides = np.array([[r["label"] for r in rows], list(map(counted_as, rows, lines))], float)
     # One huge value would pull a mean so far off that resamples without it lose their digits.
     x, y = (side - np.median(side) for side in np.array([*map(rescaled, sides.tolist())]))
     pairs = ([tuple(pair)] for pair in (sides.T >= PARAPHRASE_FROM).tolist())
@@ -62,6 +70,8 @@ def tally(rows: list[StsRow], lines: list[Line]) -> Tally:
 
 
 class StsScorer(Scorer[StsRow]):
+    unanswered_means = "For both metrics, each is 0 where the gold is 3 or more, and otherwise 5."
+
     def fault(self, row: StsRow, line: Line) -> str | None:
         if not is_number(value := line["prediction"]):
             return f"{reprlib.repr(value)} is not a number"
@@ -74,12 +84,19 @@ class StsScorer(Scorer[StsRow]):
         if metrics["pearsonr"] is None:
             notes.append("pearsonr is undefined: the gold or predicted values are all equal")
         (low, high), pairs = PLAUSIBLE, zip(rows, lines, strict=True)
-        if far := [row["id"] for row, line in pairs if not low <= line["prediction"] <= high]:
+        if far := [row["id"] for row, line in pairs if not low <= counted_as(row, line) <= high]:
             notes.append(f"predictions lie far outside 0 to 5: {name_some(far, 5)}")
+        given = [line["prediction"] for line in lines if line["prediction"] is not None]
+        if (
+            len(set(given)) > 1
+            and max(given) <= 1
+            and max(r["label"] for r in rows) >= PARAPHRASE_FROM
+        ):
+            notes.append("no prediction is over 1, and f1 needs them on the scale from 0 to 5")
         return Score(metrics, len(rows), notes)
 
     def is_right(self, row: StsRow, line: Line) -> bool:
-        return bool((row["label"] >= PARAPHRASE_FROM) == (line["prediction"] >= PARAPHRASE_FROM))
+        return bool((row["label"] >= PARAPHRASE_FROM) == (counted_as(row, line) >= PARAPHRASE_FROM))
 
 
 SCORER = StsScorer

@@ -1,4 +1,4 @@
-from statistics import fmean
+from math import fsum
 
 from klueflow.base.hangul import compose_hangul
 from klueflow.base.shapes import Line, Row
@@ -19,6 +19,10 @@ def filled_slots(state: set[str]) -> set[str]:
 
 
 class WosScorer(Scorer[WosRow]):
+    unanswered_means = (
+        "Each scores 0, also where the state is empty. It leaves no slot empty, and invents none."
+    )
+
     def fault(self, row: WosRow, line: Line) -> str | None:
         state = line["prediction"]
         if not isinstance(state, list):
@@ -28,14 +32,15 @@ class WosScorer(Scorer[WosRow]):
 
     def score(self, rows: list[WosRow], lines: list[Line]) -> Score:
         gold = [set(map(compose_hangul, row["state"])) for row in rows]
-        predicted = [set(map(compose_hangul, line["prediction"])) for line in lines]
-        slot_f1 = fmean(
-            f1(len(a & b), len(a), len(b)) if a or b else 100.0
-            for a, b in zip(gold, predicted, strict=True)
-        )
-        filled = [(filled_slots(a), filled_slots(b)) for a, b in zip(gold, predicted, strict=True)]
+        states = [line["prediction"] for line in lines]
+        predicted = [None if own is None else set(map(compose_hangul, own)) for own in states]
+        pairs = [(a, b) for a, b in zip(gold, predicted, strict=True) if b is not None]
+        scores = (f1(len(a & b), len(a), len(b)) if a or b else 100.0 for a, b in pairs)
+        slot_f1 = fsum(scores) / len(rows)
+        filled = [(filled_slots(a), filled_slots(b)) for a, b in pairs]
+        empty = fsum(1 - len(b & ALL_SLOTS) / len(SLOTS) for _, b in filled)
         silent = {
-            "abstention_rate": 100 * fmean(1 - len(b & ALL_SLOTS) / len(SLOTS) for _, b in filled),
+            "abstention_rate": 100 * (empty / len(rows)),
             "invented_answers": float(sum(len(b - a) for a, b in filled)),
         }
         return Score(

@@ -10,6 +10,8 @@ def tally(rows: list[LabelledRow], lines: list[Line]) -> Tally:
 
 
 class YnatScorer(Scorer[LabelledRow]):
+    unanswered_means = "Each lowers the recall of its gold label, and is no class of its own."
+
     def fault(self, row: LabelledRow, line: Line) -> str | None:
         return label_fault(line["prediction"], self.labels)
 

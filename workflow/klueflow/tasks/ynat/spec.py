@@ -22,4 +22,8 @@ SPEC = TaskSpec(
     options=POOLING,
     group_by="title",
     labels=LABELS,
+    class_orders={
+        "baseline": ("정치", "경제", "사회", "생활문화", "세계", "IT과학", "스포츠"),
+        "hub": LABELS,
+    },
 )

@@ -6,6 +6,7 @@ from klueflow.base.files import Record, read_document, write_document, write_man
 from klueflow.base.tables import read_facts, read_table, write_table
 from klueflow.base.task_spec import load_spec
 from klueflow.data.sampling import hold_out, sample_rows
+from klueflow.systems.encoder.folds import VOCABULARY_FILE, of_fold
 from klueflow.systems.encoder.tokenization.aligner import aligner_class
 from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer, describe_environment
 from klueflow.systems.encoder.tokenization.statistics import check_unknown_share
@@ -25,8 +26,28 @@ def run(
     task_tokenizer: Path,
     manifest: Path,
 ) -> None:
-    options, spec, kind = read_document(settings), load_spec(task), aligner_class(task)
-    available, facts = read_table(data / "train.parquet"), read_facts(data / "train.parquet")
+    options, rows = read_document(settings), read_table(data / "train.parquet")
+    entry = _align(task, options, rows, data, tokenizer, out, vocabulary, task_tokenizer)
+    for fold in sorted({fold for row in rows for fold in row.get("withheld_from", ())}):
+        kept, own = (
+            [r for r in rows if fold not in r["withheld_from"]],
+            of_fold(task_tokenizer, fold),
+        )
+        _align(task, options, kept, data, tokenizer, of_fold(out, fold), own / VOCABULARY_FILE, own)
+    write_manifest(manifest, [entry | {"environment": describe_environment()}])
+
+
+def _align(
+    task: str,
+    options: Record,
+    available: list[Record],
+    data: Path,
+    tokenizer: Path,
+    out: Path,
+    vocabulary: Path,
+    task_tokenizer: Path,
+) -> Record:
+    spec, kind, facts = load_spec(task), aligner_class(task), read_facts(data / "train.parquet")
     for_selection: list[Record] = []
     if options["select"] == "holdout":
         available, for_selection = hold_out(available, options["holdout_share"], spec.group_by)
@@ -49,5 +70,8 @@ def run(
         write_table(
             out / "selection.gold.parquet", for_selection, facts={"labels": facts["labels"]}
         )
-    entry = {"split": "train", "available": len(available), "tokenizer_hash": tokenizer_hash}
-    write_manifest(manifest, [entry | counts | {"environment": describe_environment()}])
+    return {
+        "split": "train",
+        "available": len(available),
+        "tokenizer_hash": tokenizer_hash,
+    } | counts

@@ -6,6 +6,7 @@ from pathlib import Path
 from klueflow.base.files import Record, file_sha256, read_document, write_json_lines, write_manifest
 from klueflow.base.tables import read_facts, read_table, write_table
 from klueflow.data.sampling import sample_name
+from klueflow.systems.encoder.folds import VOCABULARY_FILE, of_fold
 from klueflow.systems.encoder.tokenization.aligner import aligner_class
 from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer, describe_environment
 
@@ -27,6 +28,12 @@ def run(
         rows, labelled = read_table(table), read_facts(table)["labelled"]
         features, counts = aligner.encode_and_count(rows, splitter, labelled=labelled)
         write_table(out / table.name, features)
+        for fold in sorted({row["fold"] for row in rows if "fold" in row}):
+            folder = of_fold(tokenizer, fold)
+            own = aligner_class(task)(options, read_document(folder / VOCABULARY_FILE))
+            unseen = [row for row in rows if row["fold"] == fold]
+            encoded = own.encode_all(unseen, OffsetTokenizer(folder / "tokenizer.json"))
+            write_table(of_fold(out, fold) / table.name, encoded)
         if labelled:
             best = aligner.best_reachable(rows, features)
             write_json_lines(ceiling / f"{table.stem}.ceiling.jsonl", best)

@@ -1,5 +1,6 @@
 """Fetches pretrained weights, with the vocabulary that their embedding rows stand for."""
 
+import json
 import pickle
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ from klueflow.base.files import read_document, value_sha256, write_manifest
 from klueflow.pretrained.effective_tokenizer import write_effective_tokenizer
 from klueflow.pretrained.files import CODE_FILES, WEIGHT_FILES, fetch
 from klueflow.pretrained.own_code import OPT_IN, check_own_code
+
+TRAINED_HEADS = ("ForSequenceClassification", "ForTokenClassification", "ForQuestionAnswering")
 
 
 def run(settings: Path, out: Path, manifest: Path) -> None:
@@ -23,7 +26,20 @@ def run(settings: Path, out: Path, manifest: Path) -> None:
         convert_to_safetensors(out / "pytorch_model.bin", source["source"], is_trusted)
     own_vocabulary = "tokenizer of its own, to tell which token each embedding stands for"
     write_effective_tokenizer(source, out / "tokenizer.json", own_vocabulary)
-    write_manifest(manifest, [source | {"files": files, "hash": value_sha256(files)}])
+    entry = source | {"files": files, "hash": value_sha256(files)}
+    if warning := lost_head(out, source["source"]):
+        print(f"warning: {warning}", file=sys.stderr)
+    write_manifest(manifest, [entry | ({"warnings": [warning]} if warning else {})])
+
+
+def lost_head(folder: Path, origin: str) -> str | None:
+    classes = json.loads((folder / "config.json").read_bytes()).get("architectures") or ()
+    if name := next((name for name in classes if str(name).endswith(TRAINED_HEADS)), None):
+        return (
+            f"{origin} is a trained {name}. As a `checkpoint` it loses that head, and a new one "
+            "is trained. To score it as it is, write `classifier:` in place of `checkpoint:`."
+        )
+    return None
 
 
 def convert_to_safetensors(pickled: Path, origin: str, is_trusted: bool = False) -> None:

@@ -6,10 +6,11 @@ import torch
 from klueflow.base.files import Record, read_document, write_manifest, write_text
 from klueflow.base.tables import read_facts, read_table
 from klueflow.pretrained.runtime import Runtime
+from klueflow.systems.encoder.folds import VOCABULARY_FILE, folds_in, of_fold
 from klueflow.systems.encoder.training.encoder import Encoder
 from klueflow.systems.encoder.training.loop import train
 from klueflow.systems.encoder.training.model import TaskModel, used_token_ids
-from klueflow.systems.encoder.training.resume import ResumePoint
+from klueflow.systems.encoder.training.resume import History, ResumePoint
 
 
 def run(
@@ -23,28 +24,41 @@ def run(
     out: Path,
     curve: Path,
     manifest: Path,
+    task_name: str = "",
 ) -> None:
-    options = read_document(settings)
-    features = read_table(aligned / "train.parquet")
-    inventories = read_document(vocabulary)
-    runtime = Runtime.start(options)
-    torch.manual_seed(seed)
-    encoder = Encoder(
-        checkpoint,
-        tokenizer / "tokenizer.json",
-        used_token_ids(features),
-        options["dropout"],
-        options.get("trust_code", False),
-    )
-    encoder.check_length(options["max_length"])
-    model = TaskModel(task, encoder, inventories).to(runtime.device)
-    selection = options.get("selection")
-    judge = selection_judge(task, selection, aligned, inventories, runtime) if selection else None
+    options, names = read_document(settings), (task_name or task, checkpoint.name, seed)
+    runtime, job = Runtime.start(options), "{}-{}-{}".format(*names)
+    title = "finetune {} {} seed {}".format(*names) + f" on {runtime.device}"
 
-    title = f"finetune {task} {checkpoint.name} seed {seed} on {runtime.device}"
-    resume = ResumePoint.of_this_job(f"{task}-{checkpoint.name}-{seed}", runtime.describe())
-    history = train(model, features, options, seed, runtime, judge, title, resume)
+    def trained(
+        inputs: Path, inventory: Path, splitter: Path, shown: str, resume: ResumePoint | None
+    ) -> tuple[TaskModel, History]:
+        features, inventories = read_table(inputs / "train.parquet"), read_document(inventory)
+        torch.manual_seed(seed)
+        encoder = Encoder(
+            checkpoint,
+            splitter / "tokenizer.json",
+            used_token_ids(features),
+            options["dropout"],
+            options.get("trust_code", False),
+        )
+        encoder.check_length(options["max_length"])
+        model = TaskModel(task, encoder, inventories).to(runtime.device)
+        selection = options.get("selection")
+        judge = selection and selection_judge(task, selection, inputs, inventories, runtime)
+        return model, train(model, features, options, seed, runtime, judge, shown, resume)
 
+    for fold in (folds := folds_in(aligned)):
+        resume = ResumePoint.of_this_job(job, runtime.describe() | {"fold": fold})
+        if not (resume and resume.restore_finished(of_fold(out, fold))):
+            own, shown = of_fold(tokenizer, fold), f"{title}, fold {fold} of {len(folds)}"
+            trained(of_fold(aligned, fold), own / VOCABULARY_FILE, own, shown, resume)[0].save(
+                of_fold(out, fold)
+            )
+            if resume:
+                resume.keep_finished(of_fold(out, fold))
+    resume = ResumePoint.of_this_job(job, runtime.describe())
+    model, history = trained(aligned, vocabulary, tokenizer, title, resume)
     model.save(out)
     points = (f"{step}\t{loss:.6g}\n" for step, loss in enumerate(history.losses, 1))
     write_text(curve, "step\tloss\n" + "".join(points))
@@ -54,8 +68,8 @@ def run(
         "steps": len(history.losses),
         "kept_step": history.kept_step,
         "selection_scores": list(history.checks.items()),
-        "moved_tokens": len(encoder.transplant.sources),
-        "new_tokens": encoder.transplant.new_tokens,
+        "moved_tokens": len(model.encoder.transplant.sources),
+        "new_tokens": model.encoder.transplant.new_tokens,
         "environment": runtime.describe(),
     }
     write_manifest(manifest, [facts])

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
-from torch import nn
 from transformers import AutoConfig, AutoModel, PreTrainedModel
 from transformers.utils import logging as transformers_logging
 
@@ -40,11 +39,3 @@ def load_pretrained(
     if missing := sorted(key for key in report["missing_keys"] if "pooler" not in key):
         raise InputError(f"{checkpoint} lacks weights for {name_some(missing, 5)}")
     return model
-
-
-def usable_positions(model: PreTrainedModel) -> int | None:
-    table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
-    if not isinstance(table, nn.Embedding):
-        return None
-    # The RoBERTa family counts positions from just after the padding id.
-    return table.num_embeddings - (0 if table.padding_idx is None else table.padding_idx + 1)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sys
 import time
 from collections import defaultdict
@@ -13,7 +14,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
 from torch import Tensor, nn
 
-from klueflow.base.files import FORMAT_VERSION, Record, resume_file, value_sha256
+from klueflow.base.files import FORMAT_VERSION, Record, finished_folder, resume_file, value_sha256
 
 SECONDS_BETWEEN_SAVES = 120
 
@@ -41,6 +42,21 @@ class ResumePoint:
         seconds = float(os.environ.get("KLUEFLOW_SAVE_SECONDS", SECONDS_BETWEEN_SAVES))
         key = value_sha256([FORMAT_VERSION, inputs, environment])
         return cls(resume_file(name), key, seconds)
+
+    def keep_finished(self, weights: Path) -> None:
+        """For a job that trains several models. An engine removes a failed job's outputs."""
+        kept = finished_folder(self.path) / self.key
+        shutil.copytree(weights, unfinished := kept.with_suffix(".tmp"), dirs_exist_ok=True)
+        for path in unfinished.iterdir():
+            with path.open("rb") as stream:
+                os.fsync(stream.fileno())
+        os.replace(unfinished, kept)
+
+    def restore_finished(self, weights: Path) -> bool:
+        if is_there := (kept := finished_folder(self.path) / self.key).is_dir():
+            shutil.copytree(kept, weights)
+            print(f"{weights} was finished before", flush=True)
+        return is_there
 
     def save_if_due(
         self, model: nn.Module, optimizer: torch.optim.Optimizer, history: History

@@ -1,4 +1,5 @@
-from klueflow.record.runs import PAIR, SCORING, Keys
+"""It has no stage of its own. The shared `answers` reads its files."""
 
-# By pair and not by seed, since it has as many runs as files, whatever `seeds` lists.
-STAGES = {"answers": Keys(PAIR, (*SCORING, "data")), "score_answers": Keys(PAIR, SCORING)}
+from klueflow.record.runs import Keys
+
+STAGES: dict[str, Keys] = {}

@@ -57,7 +57,7 @@ def run(settings: Path, out: Path, questions: Path, manifest: Path) -> None:
 
 
 def _from_klue_re(pinned: Record) -> tuple[SourceFile, list[Record]]:
-    from klueflow.scoring.score_files import read_gold
+    from klueflow.answers.score_files import read_gold
     from klueflow.stages.download import fetch_split
 
     with TemporaryDirectory() as scratch:

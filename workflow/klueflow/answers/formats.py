@@ -1,0 +1,112 @@
+"""From a file in any of the formats to records with `id`, `prediction` and `probabilities`."""
+
+import json
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from klueflow.answers.form import AnswerForm
+from klueflow.answers.tables import has_header, table_records, with_cells_read
+from klueflow.base.errors import InputError
+from klueflow.base.files import Record
+from klueflow.base.names import folded
+from klueflow.base.user_files import (
+    LINE,
+    check_row_count,
+    check_size,
+    read_json_lines,
+    read_user_json,
+    read_user_text,
+)
+from klueflow.data import spreadsheets
+from klueflow.data.validation import conll
+from klueflow.data.validation.parquet import parquet_records
+from klueflow.data.validation.reading import with_field_names
+
+DELIMITED = (".csv", ".tsv", ".txt")
+PICKLES = (".pkl", ".pickle", ".pt", ".pth", ".npz", ".joblib")
+
+
+def read_answer_records(path: Path, form: AnswerForm) -> list[Record]:
+    """Other columns stay under their own names."""
+    suffix, options = path.suffix.lower(), form.options
+    check_size(path, path.stat().st_size)
+    if suffix in PICKLES:
+        raise InputError(f"{path}: {suffix} files are not read. Save one array with numpy.save.")
+    if suffix == ".npy":
+        return _array_records(path, form)
+    if suffix == ".parquet":
+        return with_cells_read(_named(path, parquet_records(path), form), form)
+    if suffix in spreadsheets.SUFFIXES and suffix not in DELIMITED:
+        return table_records(path, form)
+    text = read_user_text(path, options.encoding).lstrip()
+    # A title above a table can start with a bracket too.
+    if text.startswith(('{"', "{\n")) or suffix not in (*DELIMITED, *conll.SUFFIXES):
+        return _named(path, _json_records(path, text, form), form)
+    # In a table, a sequence is written as a list.
+    if form.has_sentences and not (suffix == ".csv" or has_header(path, text, form)):
+        return list(form.sentences(path))
+    return table_records(path, form)
+
+
+def _named(path: Path, records: Iterable[Record], form: AnswerForm) -> list[Record]:
+    return list(with_field_names(path, records, form.options.field_names(), form.options.mapped))
+
+
+def _json_records(path: Path, text: str, form: AnswerForm) -> Iterator[Record]:
+    """JSON Lines, a list, or an object that maps each id to its answer."""
+    first, _, rest = text.partition("\n")
+    is_lines = path.suffix.lower() in (".jsonl", ".ndjson")
+    with suppress(ValueError, RecursionError):
+        json.loads(first)
+        is_lines = bool(rest.strip())
+    if is_lines:
+        lines = read_json_lines(path, form.options.encoding)
+        return (_as_record(value, form) | {LINE: number} for number, value in lines)
+    content = read_user_json(path, form.options.encoding)
+    if not isinstance(content, dict | list) or _is_record(content, form, alone=True):
+        return iter([_as_record(content, form)])
+    check_row_count(path, len(content))
+    if isinstance(content, list):
+        return (_as_record(value, form) for value in content)
+    return (_as_record(value, form) | {"id": name} for name, value in content.items())
+
+
+def _is_record(value: Any, form: AnswerForm, alone: bool = False) -> bool:
+    """As opposed to a bare answer or, if it is `alone` in its file, a map of ids."""
+    if not isinstance(value, dict):
+        return False
+    if "prediction" in value or not (alone or "heads" in value):
+        return True
+    fields = form.options.field_names().values()
+    return not {folded(name) for names in fields for name in names}.isdisjoint(map(folded, value))
+
+
+def _as_record(value: Any, form: AnswerForm) -> Record:
+    if _is_record(value, form):
+        return dict(value)
+    is_scores = form.has_classes and isinstance(value, list) and len(value) > 1
+    return {"probabilities" if is_scores else "prediction": value}
+
+
+def _array_records(path: Path, form: AnswerForm) -> list[Record]:
+    try:
+        # Mapped, so that a header cannot claim more than the file holds.
+        array = np.lib.format.open_memmap(path, mode="r")
+    except (ValueError, OSError, EOFError, OverflowError) as error:
+        raise InputError(
+            f"{path}: not readable as an array of numbers, and a pickle is never loaded ({error})"
+        ) from None
+    if array.dtype.kind not in "fiubU" or array.ndim not in (1, 2):
+        raise InputError(
+            f"{path}: expected a row for each example, not {array.shape} {array.dtype}"
+        )
+    check_row_count(path, len(array))
+    if array.ndim == 1 or array.shape[1] == 1:
+        return [{"prediction": value} for value in array.reshape(-1).tolist()]
+    if not form.has_classes:
+        raise InputError(f"{path}: has {array.shape[1]} columns, and this task has no classes")
+    return [{"probabilities": row} for row in array.tolist()]

@@ -1,0 +1,175 @@
+"""The one reader of answers, for `score`, `compare`, `facts from-re` and the pipeline."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, cast
+
+from klueflow.answers.form import OtherRowError, answer_form
+from klueflow.answers.formats import read_answer_records
+from klueflow.answers.joining import give_ids, ways_to_join
+from klueflow.answers.mistakes import swapped_labels
+from klueflow.answers.options import AnswerOptions
+from klueflow.answers.scores import Spelled, settle_scores
+from klueflow.answers.tables import EMPTY_CELL
+from klueflow.base.errors import InputError, name_some
+from klueflow.base.files import Record
+from klueflow.base.hangul import composed, has_decomposed
+from klueflow.base.shapes import Line
+from klueflow.base.user_files import FAULTS, LINE
+from klueflow.data.validation.labels import Labels, are_class_numbers, counted
+from klueflow.scoring.predictions import FAULTS_SHOWN, id_problems
+from klueflow.scoring.scorer import load_scorer
+
+ABSENT, EMPTY = "is not in the file", "has no answer"
+NO_LABEL = "no label"
+# Keys of a record that are no part of its line.
+NOT_KEPT = (LINE, FAULTS, EMPTY_CELL, "probabilities", "unanswered")
+
+
+@dataclass(frozen=True)
+class Gold:
+    task: str
+    rows: list[Record]
+    labels: Sequence[str] = ()
+    # The whole set's ids in order, if `rows` are a sample; and others whose answers are ignored.
+    whole: Sequence[str] = ()
+    left_out: Collection[str] = ()
+
+
+@dataclass(frozen=True)
+class Answers:
+    # In the order of the gold. One without an answer says why, under `unanswered`.
+    lines: list[Line]
+    notes: list[str] = field(default_factory=list)
+
+
+def read_answers(gold: Gold, path: Path, options: AnswerOptions) -> Answers:
+    reading = Reading(gold, path, options)
+    return reading.answers(read_answer_records(path, reading.form))
+
+
+class Reading:
+    def __init__(self, gold: Gold, origin: object, options: AnswerOptions) -> None:
+        self.gold, self.origin, self.options, self.hints = gold, origin, options, options.hints
+        self.form = answer_form(gold.task, Labels(gold.task, gold.labels), options)
+        self.scorer, self._known = load_scorer(gold.task, gold.labels), set(self.form.labels.values)
+        # The rows that have each fault, with their lines and how it was worded for them.
+        self._unanswered: dict[str, list[tuple[str, int | None, str]]] = defaultdict(list)
+        self._errors: dict[str, list[tuple[str, int | None, str]]] = defaultdict(list)
+        self._unknown: Counter[Any] = Counter()
+
+    def answers(self, records: list[Record]) -> Answers:
+        if not records:
+            raise InputError(f"{self.origin}: has no rows")
+        if faults := [fault for record in records for fault in record.get(FAULTS, ())]:
+            shown = [f"{self.origin} has {len(faults)} errors:", *faults[:FAULTS_SHOWN]]
+            raise InputError("\n  ".join(shown))
+        ids = [row["id"] for row in self.gold.rows]
+        records = give_ids(self.origin, records, [ids, self.gold.whole or ids], self.options)
+        ignored = {*self.gold.whole, *self.gold.left_out} - set(ids)
+        for record in records:
+            for key in ("id", "prediction", "probabilities", "tokens"):
+                if has_decomposed(record.get(key)):
+                    record[key] = composed(record[key])
+        records = [record for record in records if record["id"] not in ignored]
+        notes = settle_scores(self.origin, records, self.form) if records else []
+        self._require_answers(records)
+        by_id = {record["id"]: record for record in records}
+        lines = [self._line(row, by_id.get(row["id"])) for row in self.gold.rows]
+        self._require_probabilities(lines)
+        if problems := list(self._problems(ids, records, lines)):
+            raise InputError("\n  ".join([f"{self.origin} cannot be scored:", *problems]))
+        if self._unknown:
+            notes.append(f"these are no labels, and count as unanswered: {counted(self._unknown)}")
+        if empty := sum(EMPTY_CELL in record for record in records):
+            notes.append(f'{empty:,} empty cells were read as the answer "", which abstains')
+        return Answers(lines, notes + swapped_labels(self.form, self.scorer, self.gold.rows, lines))
+
+    def _require_answers(self, records: list[Record]) -> None:
+        if not records or any(
+            r.get("prediction") is not None or "unanswered" in r for r in records
+        ):
+            return
+        others = [name for name in records[0] if name not in (*NOT_KEPT, "id", "prediction")]
+        if others and not any(EMPTY_CELL in record for record in records):
+            raise InputError(
+                f"{self.origin}: no row has a prediction. It has {name_some(others, 10)}. Name the "
+                f"one with the answers, as in {self.hints.column('prediction', others[-1])}"
+            )
+
+    def _line(self, row: Record, record: Record | None) -> Line:
+        if record is None:
+            return Line(id=row["id"], prediction=None, unanswered=ABSENT)
+        if EMPTY_CELL in record:
+            record["prediction"] = ""
+        value = record.get("prediction")
+        if value is None or (isinstance(value, str) and not (value.strip() or self.form.is_text)):
+            advice = '. Write "" for no answer' * self.form.is_text
+            return self._without_answer(
+                row, record, str(record.get("unanswered") or EMPTY + advice)
+            )
+        line = Line(id=row["id"], prediction=None)
+        try:
+            is_spelled = isinstance(value, Spelled)
+            line["prediction"] = str(value) if is_spelled else self.form.fitted(row, record)
+        except OtherRowError as error:
+            self._errors["other row"].append((row["id"], record.get(LINE), str(error)))
+            return line
+        if self.form.keeps_probabilities and record.get("probabilities") is not None:
+            line["probabilities"] = record["probabilities"]
+        elif not self.scorer.unanswered_means:
+            # A task of the user's own may read any key.
+            others = {k: v for k, v in record.items() if v is not None and k not in NOT_KEPT[:3]}
+            line = self.scorer.respelled(cast(Line, others | line))
+        if not (fault := self.scorer.fault(row, line)):
+            return line
+        if not self.scorer.fault(row, Line(id=row["id"], prediction=line["prediction"])):
+            self._errors[fault].append((row["id"], record.get(LINE), fault))
+            return line
+        labels = self.form.labels_of(line["prediction"])
+        odd = {x for x in labels if type(x) in (str, int) and x not in self._known}
+        self._unknown.update(sorted(odd, key=str))
+        return self._without_answer(row, record, fault, NO_LABEL if odd else "")
+
+    def _without_answer(self, row: Record, record: Record, reason: str, kind: str = "") -> Line:
+        self._unanswered[kind or reason].append((row["id"], record.get(LINE), reason))
+        return Line(id=row["id"], prediction=None, unanswered=reason)
+
+    def _require_probabilities(self, lines: list[Line]) -> None:
+        """A metric over some of the rows would pass for the whole."""
+        if self.form.keeps_probabilities and any("probabilities" in line for line in lines):
+            fault = "has no probabilities, and other rows have them"
+            lacking = (x for x in lines if "probabilities" not in x and "unanswered" not in x)
+            for line in lacking:
+                self._errors[fault].append((line["id"], None, fault))
+
+    def _problems(self, ids: list[str], records: list[Record], lines: list[Line]) -> Iterator[str]:
+        count, given = sum("unanswered" in line for line in lines), [r["id"] for r in records]
+        # These are slips of the file's, which a low score would hide.
+        is_numbered = 2 * self._unknown.total() > len(lines) and are_class_numbers(self._unknown)
+        is_lost = count == len(lines) and not any("unanswered" in record for record in records)
+        may_count = bool(self.scorer.unanswered_means) and not (is_numbered or is_lost)
+        is_accepted = may_count and self.options.missing == "wrong"
+        yield from id_problems(ids, given, missing=not is_accepted)
+        if given and set(given).isdisjoint(ids):
+            yield f"No id is the gold's. {ways_to_join(records, set(ids), self.options)}"
+        groups = [*self._errors.values(), *(() if is_accepted else self._unanswered.values())]
+        yield from map(_grouped, groups[:FAULTS_SHOWN])
+        if rest := sum(map(len, groups[FAULTS_SHOWN:])):
+            yield f"and {rest:,} more malformed predictions"
+        if self._unknown and not is_accepted:
+            advice = self.form.labels.advice(self._unknown, self.hints)
+            yield f"These are no labels: {counted(self._unknown)}. {advice}"
+        if count and may_count and not is_accepted:
+            option = self.hints.option("missing", "wrong")
+            yield f"To count the {count:,} unanswered rows as wrong, pass {option}"
+
+
+def _grouped(faults: list[tuple[str, int | None, str]]) -> str:
+    (name, line, text), *rest = faults
+    places = [f"line {line}"] * bool(line) + [f"also {name_some([f[0] for f in rest])}"] * bool(
+        rest
+    )
+    return f"{name}: {text}" + (f" ({'; '.join(places)})" if places else "")

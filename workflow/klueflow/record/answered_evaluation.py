@@ -1,0 +1,46 @@
+"""What the kinds share whose predictions come through the `answers` stage."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, ClassVar
+
+from klueflow.base.files import Record
+from klueflow.record import paths
+from klueflow.record.evaluation import NOTE_SEPARATOR, Columns
+from klueflow.record.runs import ANSWERS, GOLD, Run
+from klueflow.record.task_evaluation import Place, TaskEvaluation
+
+if TYPE_CHECKING:
+    from klueflow.record.documents import Documents
+
+
+class AnsweredEvaluation(TaskEvaluation):
+    # The kind's own stages, which come before `answers`.
+    makers: ClassVar[Iterable[str]] = ()
+
+    def __init__(self, documents: "Documents", entry: Record) -> None:
+        super().__init__(documents, entry)
+        self.families = [*GOLD, *self.makers, *ANSWERS]
+
+    def prediction_file(self, run: Run, split: str) -> Place:
+        return Place(f"{paths.PREDICTIONS}/{self.pair}/answers", f"{run.seed}/{split}.jsonl")
+
+    def score_folder(self, run: Run) -> str:
+        return f"{paths.SCORES}/{self.pair}/answers/{run.seed}"
+
+    def files(self, run: Run, family: str = "answers") -> dict[str, Record]:
+        """What that stage's manifest says of each set."""
+        made = self.documents.document(self.manifest_path(family)) or ()
+        return {entry["split"]: entry for entry in made if entry.get("run") == run.seed}
+
+    def prediction_files(self, run: Run) -> dict[str, str]:
+        made = self.files(run).items()
+        return {"/".join(self.prediction_file(run, split)): own["sha256"] for split, own in made}
+
+    def notes(self, split: str) -> list[str]:
+        return [note for run in self.runs for note in self.files(run)[split].get("warnings", ())]
+
+    def columns(self, split: str, metric: str) -> Columns:
+        return super().columns(split, metric) | {
+            "notes": NOTE_SEPARATOR.join(dict.fromkeys(self.notes(split))),
+            "unanswered": max(self.score(run, split).unanswered for run in self.runs),
+        }

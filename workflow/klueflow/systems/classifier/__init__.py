@@ -1,0 +1,1 @@
+"""A model that is already trained, with its own head: `models.NAME.classifier`."""

@@ -1,0 +1,35 @@
+"""What the summary and the report say of a trained classifier."""
+
+from collections.abc import Iterator
+
+from klueflow.record.answered_evaluation import AnsweredEvaluation
+from klueflow.record.evaluation import Columns, Fact, environment_name, model_fact
+from klueflow.systems.classifier.stages import STAGES
+
+NOTE = "Trained elsewhere: what the model was trained on, or tuned on, is not known."
+
+
+class ClassifierEvaluation(AnsweredEvaluation):
+    kind, makers = "classifier", STAGES
+
+    def notes(self, split: str) -> list[str]:
+        return [NOTE, *self.manifest("classify", split)["warnings"], *super().notes(split)]
+
+    def columns(self, split: str, metric: str) -> Columns:
+        model, made = self.manifest("classify"), self.manifest("classify", split)
+        return super().columns(split, metric) | {
+            "checkpoint_hash": model["checkpoint"]["hash"],
+            "tokenizer_hash": model["tokenizer"]["hash"],
+            "n_cut": made["cut"],
+            "environment": environment_name(made["environment"]),
+        }
+
+    def facts(self) -> Iterator[Fact]:
+        model = self.manifest("classify")
+        yield model_fact("Classifier", model["checkpoint"])
+        yield model_fact("Tokenizer", model["tokenizer"])
+        yield from super().facts()
+        yield Fact("Environment", environment_name(self.manifest("classify", "dev")["environment"]))
+
+
+EVALUATION = ClassifierEvaluation

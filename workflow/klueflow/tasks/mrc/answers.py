@@ -1,0 +1,3 @@
+from klueflow.answers.form import TextForm
+
+FORM = TextForm

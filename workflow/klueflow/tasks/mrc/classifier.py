@@ -1,0 +1,3 @@
+from klueflow.systems.classifier.uses import SpanUse
+
+USE = SpanUse(may_abstain=True)

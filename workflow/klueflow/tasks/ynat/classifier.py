@@ -1,0 +1,3 @@
+from klueflow.systems.classifier.uses import LabelUse
+
+USE = LabelUse(("title",))
