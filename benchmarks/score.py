@@ -76,7 +76,7 @@ def write_labels(folder: Path, size: int) -> None:
     numbers = [(name, labels.index(label)) for name, label in pairs]
     write_csv(folder / "ynat.csv", header, numbers)
     pq.write_table(pa.table(list(zip(*numbers, strict=True)), header), folder / "ynat.parquet")
-    sheet = (book := Workbook(write_only=True)).create_sheet()
+    sheet = (book := Workbook()).worksheets[0]
     for row in (header, *numbers):
         sheet.append(row)
     book.save(folder / "ynat.xlsx")

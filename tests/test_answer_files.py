@@ -300,6 +300,13 @@ def test_by_order_never_overrides_what_the_file_says_of_its_order(score, tmp_pat
     assert reply["metrics"]["macro_f1"] == pytest.approx(MACRO_F1)
 
 
+def test_ids_that_were_saved_as_decimals(capsys, tmp_path):
+    gold = save_gold(tmp_path, "ynat", [row | {"id": str(n)} for n, row in enumerate(YNAT)])
+    records = [{"id": float(n), "prediction": guess} for n, guess in enumerate(GUESSES)]
+    reply = scored(capsys, "ynat", gold, save_table(tmp_path / "p.csv", records[::-1]))
+    assert reply["metrics"]["macro_f1"] == pytest.approx(MACRO_F1)
+
+
 def test_a_blank_line_keeps_its_place(score, tmp_path):
     guesses = [*GUESSES[:3], "", *GUESSES[4:]]
     path = save_text(tmp_path / "p.csv", "\n".join(["prediction", *guesses, "", ""]))

@@ -59,7 +59,7 @@ def _named(path: Path, records: Iterable[Record], form: AnswerForm) -> list[Reco
 def _json_records(path: Path, text: str, form: AnswerForm) -> Iterator[Record]:
     """JSON Lines, a list, or an object that maps each id to its answer."""
     first, _, rest = text.partition("\n")
-    is_lines = path.suffix.lower() in (".jsonl", ".ndjson")
+    is_lines = path.suffix.lower() in (".jsonl", ".ndjson") and first.strip() not in ("[", "{")
     with suppress(ValueError, RecursionError):
         json.loads(first)
         is_lines = bool(rest.strip())

@@ -17,10 +17,14 @@ def give_ids(
     origin: object, records: list[Record], orders: Sequence[Sequence[str]], options: AnswerOptions
 ) -> list[Record]:
     """`orders` are the gold's ids, for each set of rows that the file may have answered."""
+    known = {name for order in orders for name in order}
     for record in records:
-        record["id"] = _as_id(record.get("id"))
+        if (name := _as_id(record.get("id"))) and name not in known and name[-2:] == ".0":
+            # As pandas saves a column of whole numbers that has a gap.
+            name = name[:-2] if name[:-2].isdecimal() else name
+        record["id"] = name
     filled = [record for record in records if _is_filled(record)]
-    known, ids = {name for order in orders for name in order}, [r["id"] for r in filled]
+    ids = [record["id"] for record in filled]
     if options.by_order and not (2 * sum(n in known for n in ids) > len(ids) and not _counts(ids)):
         return _by_order(origin, records, filled, orders, options)
     if ids and not any(ids):

@@ -67,12 +67,9 @@ class Reading:
             shown = [f"{self.origin} has {len(faults)} errors:", *faults[:FAULTS_SHOWN]]
             raise InputError("\n  ".join(shown))
         ids = [row["id"] for row in self.gold.rows]
+        records = [composed(record) if has_decomposed(record) else record for record in records]
         records = give_ids(self.origin, records, [ids, self.gold.whole or ids], self.options)
         ignored = {*self.gold.whole, *self.gold.left_out} - set(ids)
-        for record in records:
-            for key in ("id", "prediction", "probabilities", "tokens"):
-                if has_decomposed(record.get(key)):
-                    record[key] = composed(record[key])
         records = [record for record in records if record["id"] not in ignored]
         notes = settle_scores(self.origin, records, self.form) if records else []
         self._require_answers(records)

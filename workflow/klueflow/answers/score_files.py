@@ -32,7 +32,7 @@ def read_gold(
         if not rows[0].keys() >= load_contract(task).columns.keys():
             raise InputError(f"{path} does not hold labelled {task} rows")
         return rows, options.labels or read_facts(path).get("labels", ())
-    result = check_file(task, path, options)
+    result = check_file(task, path, options, warn=False)
     if result.errors:
         raise InputError(listing("the gold file", result.errors, path))
     return result.rows, options.labels

@@ -81,7 +81,12 @@ def _by_class(path: Path, form: AnswerForm) -> list[Record]:
 
 def _bare_lines(path: Path, form: AnswerForm) -> list[Record]:
     """One answer a line, and no header."""
-    if not form.options.by_order or form.options.mapped or path.suffix.lower() == ".xlsx":
+    if (
+        not form.options.by_order
+        or form.options.mapped
+        or form.is_text
+        or path.suffix.lower() == ".xlsx"
+    ):
         return []
     text = read_user_text(path, form.options.encoding)
     check_row_count(path, text.count("\n"))

@@ -77,7 +77,7 @@ def undecodable(path: Path, encoding: str | None, error: UnicodeError) -> InputE
 
 def parse_json(text: str, path: Path, first_line: int = 1, advice: str = "") -> Any:
     try:
-        value = json.loads(text, object_pairs_hook=_without_repeated_keys)
+        value = DECODER.decode(text)
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
         if error.msg == "Extra data" and not advice:
@@ -112,3 +112,6 @@ def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         ((repeated, _),) = Counter(key for key, _ in pairs).most_common(1)
         raise ValueError(f"an object has the key {repeated!r} twice")
     return mapping
+
+
+DECODER = json.JSONDecoder(object_pairs_hook=_without_repeated_keys)

@@ -1,6 +1,8 @@
 """The `klueflow` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import atexit
+import gc
 import io
 import json
 import os
@@ -93,6 +95,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # Korean is printed whatever the locale.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     options = build_parser().parse_args(arguments)
+    if arguments is None:
+        # A large file is millions of small objects and no garbage. Looking for it doubles the time.
+        gc.set_threshold(2_000_000, 100)
+        atexit.register(gc.freeze)
     try:
         _keep_imports_from_git()
         reply = options.run(options)

@@ -24,6 +24,7 @@ from klueflow.data.spreadsheets.layout import HEADER_WITHIN_ROWS, Columns, repea
 PLAIN_FORMATS = ("General", "0", "@")
 # Searched for, since openpyxl gives this as true where the file does not have it.
 NEVER_CALCULATED = re.compile(rb"""fullCalcOnLoad=["'](?:1|true)""")
+FORMULA = re.compile(rb"[<:]f[\s/>]")
 
 
 def read_workbook(path: Path, columns: Columns, sheet: str | None) -> list[Record]:
@@ -74,6 +75,9 @@ class _Formulas:
     @cached_property
     def _coordinates(self) -> set[str]:
         """This reads the sheet again, so it waits for a cell that is in doubt."""
+        with ZipFile(self.path) as archive:
+            if not any(FORMULA.search(archive.read(name)) for name in archive.namelist()):
+                return set()
         with _opened(self.path, values=False) as book:
             rows = book[self.title].iter_rows()
             return {cell.coordinate for row in rows for cell in row if cell.data_type == "f"}

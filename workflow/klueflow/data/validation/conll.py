@@ -44,7 +44,11 @@ def conll_blocks(path: Path, encoding: str) -> Iterator[Block]:
         else:
             cells = bare.split("\t") if has_tabs else bare.split()
             is_header, is_first = is_first and cells[-1].lower() in LAST_COLUMN_NAMES, False
-            if not (is_header or (len(cells) == CONLLU_WIDTH and NOT_A_WORD.fullmatch(cells[0]))):
+            if is_header:
+                continue
+            if cells[0].isalnum() or not (
+                len(cells) == CONLLU_WIDTH and NOT_A_WORD.fullmatch(cells[0])
+            ):
                 block.line = block.line or number
                 block.rows.append(cells)
 
@@ -65,7 +69,9 @@ def _take_comment(line: str, block: Block) -> None:
 
 
 def unequal_width(block: Block) -> list[str]:
-    width = len(block.rows[0]) if block.rows else 0
+    if len(set(map(len, block.rows))) < 2:
+        return []
+    width = len(block.rows[0])
     odd = (n for n, cells in enumerate(block.rows) if len(cells) != width)
     return [
         f"word {n + 1} of the sentence at line {block.line} has {len(block.rows[n])} cells, "

@@ -143,17 +143,19 @@ def with_field_names(
     unseen = set(mapped)
 
     @cache
-    def keys_of_fields(keys: tuple[str, ...]) -> dict[str, str]:
+    def keys_of_fields(keys: tuple[str, ...]) -> dict[str, str | None]:
+        """Of the fields that are not under their own name already."""
         found = {
             name: _one_key(path, [keys[place] for place in places], names[name])
             for name, places in match_columns(keys, names).items()
         }
         unseen.difference_update(found)
-        return found
+        return {name: found.get(name) for name in names if found.get(name) != name}
 
     for record in records:
         found = keys_of_fields(tuple(record))
-        fields = {name: record[found[name]] if name in found else None for name in names}
-        yield record | fields
+        if found:
+            record |= {name: record[key] if key else None for name, key in found.items()}
+        yield record
     if unseen:
         raise NoHeaderError(f"{path}: has no column {names[min(unseen)][0]!r}", [])

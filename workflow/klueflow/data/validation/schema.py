@@ -2,13 +2,14 @@
 
 import reprlib
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import pandas as pd
 import pandera.pandas as pandera
 from pandera.errors import SchemaErrors
-from pydantic import TypeAdapter, ValidationError
+from pydantic import FailFast, TypeAdapter, ValidationError
 
 from klueflow.base.errors import InputError, name_some
 from klueflow.base.files import Record, file_sha256
@@ -40,11 +41,11 @@ class Failure(NamedTuple):
 
 
 def type_explainer(name: str, cell_type: Any) -> Explainer:
-    adapter = TypeAdapter(cell_type)
+    validate = TypeAdapter(cell_type).validator.validate_python
 
     def explain(value: Any) -> str | None:
         try:
-            adapter.validate_python(value, strict=True)
+            validate(value, strict=True)
         except ValidationError as error:
             if value is None:
                 return f"{name} is missing"
@@ -57,10 +58,22 @@ def type_explainer(name: str, cell_type: Any) -> Explainer:
     return explain
 
 
+def _all_fit(cells: list[Any], cell_type: Any) -> bool:
+    """One call for a whole column, which spares a sound one the search for its faults."""
+    try:
+        TypeAdapter(Annotated[list[cell_type], FailFast()]).validate_python(cells, strict=True)
+    except ValidationError:
+        return False
+    return True
+
+
 def label_explainer(name: str, labels: Sequence[str]) -> Explainer:
     known = set(labels)
 
     def explain(cell: Any) -> str | None:
+        with suppress(TypeError):
+            if known.issuperset(cell) if isinstance(cell, list) else cell in known:
+                return None
         for value in cell if isinstance(cell, list) else [cell]:
             if isinstance(value, str) and value not in known:
                 return f"{name}: {reprlib.repr(value)} is not one of {name_some(labels, 40)}"
@@ -75,13 +88,17 @@ def failures(frame: pd.DataFrame, checks: dict[str, list[Explainer]]) -> Iterato
     def as_check(explain: Explainer) -> pandera.Check:
         name = f"check {len(explainers)}"
         explainers[name] = explain
-        return pandera.Check(
-            lambda cell: explain(cell) is None, element_wise=True, ignore_na=False, name=name
-        )
+
+        def passed(column: pd.Series) -> pd.Series:
+            cells = column.tolist()
+            return pd.Series([cause is None for cause in map(explain, cells)], column.index, bool)
+
+        return pandera.Check(passed, ignore_na=False, name=name)
 
     columns = {
         name: pandera.Column(checks=[as_check(explain) for explain in listed], nullable=True)
         for name, listed in checks.items()
+        if listed
     }
     try:
         pandera.DataFrameSchema(columns).validate(frame, lazy=True)
@@ -108,14 +125,21 @@ def repeated_ids(frame: pd.DataFrame) -> Iterator[Failure]:
 
 
 def check_rows(
-    task: str, rows: list[Record], options: ReadOptions = PLAIN, published: bool = False
+    task: str,
+    rows: list[Record],
+    options: ReadOptions = PLAIN,
+    published: bool = False,
+    warn: bool = True,
 ) -> Validation:
     """In a `published` file a cross-field fault is a warning: it is part of the benchmark."""
     contract = load_contract(task)
     columns = contract.stored_columns(options.labelled)
     cells = {name: [row.get(name) for row in rows] for name in columns} | {WHOLE_ROW: rows}
     frame = pd.DataFrame({name: pd.Series(values, dtype=object) for name, values in cells.items()})
-    checks = {name: [type_explainer(name, column.cell)] for name, column in columns.items()}
+    checks = {
+        name: [] if _all_fit(cells[name], column.cell) else [type_explainer(name, column.cell)]
+        for name, column in columns.items()
+    }
     if (name := contract.label_column) in checks:
         checks[name].append(label_explainer(name, label_values(task, options)))
 
@@ -125,7 +149,7 @@ def check_rows(
     def on_sound_rows(rules: Sequence[RowRule]) -> list[Failure]:
         """Rules may assume all that was checked before them."""
         sound = frame.drop(index=[failure.number for failure in errors])
-        return list(failures(sound, {WHOLE_ROW: list(rules)})) if len(sound) else []
+        return list(failures(sound, {WHOLE_ROW: list(rules)})) if len(sound) and rules else []
 
     rules = [*contract.input_errors, *(contract.errors if options.labelled else ())]
     cross_field = [
@@ -136,7 +160,7 @@ def check_rows(
     ]
     errors += [] if published else cross_field
     warnings = cross_field if published else []
-    warnings += on_sound_rows(contract.warnings if options.labelled else ())
+    warnings += on_sound_rows(contract.warnings if options.labelled and warn else ())
     errors += repeated_ids(frame)
 
     def findings(found: list[Failure], with_line: bool) -> Iterator[Finding]:
@@ -154,6 +178,7 @@ def check_file(
     options: ReadOptions = PLAIN,
     published: bool = False,
     decisions: Sequence[Record] = (),
+    warn: bool = True,
 ) -> Validation:
     contract, splits = load_contract(task), load_spec(task).splits.values()
     check_size(path, path.stat().st_size)
@@ -168,7 +193,7 @@ def check_file(
             f"{path}: no row has `{contract.targets[0]}`. Map the column, or for an evaluation set "
             "without answers, set `labelled: false` (--unlabelled)."
         )
-    result = check_rows(task, rows, options, published)
+    result = check_rows(task, rows, options, published, warn)
     if result.errors and options.labelled and contract.label_column:
         name_the_fix(task, path, options, result)
     if published:

@@ -31,7 +31,8 @@ class DpForm(AnswerForm):
                 expected = "a word's number, the word, its head and its label, or CoNLL-U's ten"
                 yield record | {FAULTS: [f"line {block.line} has {width} cells, not {expected}"]}
             else:
-                words, heads, labels = ([cells[i] for cells in block.rows] for i in PLACES[width])
+                columns = list(zip(*block.rows, strict=True))
+                words, heads, labels = (list(columns[place]) for place in PLACES[width])
                 numbers = [int(h) if h.isdecimal() and len(h) < 10 else h for h in heads]
                 yield record | {"words": words, "prediction": {"heads": numbers, "labels": labels}}
 

@@ -19,10 +19,13 @@ POS_TAGS = (
 
 def is_tree(heads: list[int]) -> bool:
     """One word hangs from the root (0), and every word reaches it."""
-    reached = {0}
-    while more := {word for word, head in enumerate(heads, 1) if head in reached} - reached:
-        reached |= more
-    return heads.count(0) == 1 and len(reached) == len(heads) + 1
+    above = [0, *heads]
+    if heads.count(0) != 1 or not 0 <= min(heads) <= max(heads) <= len(heads):
+        return False
+    # Each round doubles how far up a word has gone.
+    for _ in range(len(heads).bit_length()):
+        above = [above[word] for word in above]
+    return not any(above)
 
 
 SPEC = TaskSpec(

@@ -1,5 +1,4 @@
 import string
-from difflib import SequenceMatcher
 from statistics import fmean
 
 from klueflow.base.hangul import compose_hangul
@@ -24,7 +23,10 @@ def rouge_w(gold: str, predicted: str) -> float:
     """The F1 of the longest common run of characters."""
     if gold == predicted:
         return 100.0
-    run = SequenceMatcher(None, gold, predicted, autojunk=False).find_longest_match().size
+    run = 0
+    for start in range(len(gold)):
+        while start + run < len(gold) and gold[start : start + run + 1] in predicted:
+            run += 1
     return f1(run, len(gold), len(predicted))
 
 

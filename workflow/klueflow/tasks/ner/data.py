@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from itertools import compress
+from functools import cache
+from itertools import compress, pairwise, starmap
 from pathlib import Path
 
 from klueflow.base.files import Record
@@ -90,14 +91,18 @@ def tag_count(row: Record) -> str | None:
     return f"{len(row['text'])} characters have {len(row['tags'])} tags. {advice}"
 
 
+@cache
+def may_follow(previous: str, tag: str) -> bool:
+    return not tag.startswith("I-") or previous[2:] == tag[2:]
+
+
 def broken_sequence(row: Record) -> str | None:
-    steps = set(zip(["O", *row["tags"]], row["tags"], strict=False))
-    if all(tag[:2] != "I-" or previous[2:] == tag[2:] for previous, tag in steps):
+    if all(starmap(may_follow, set(pairwise(["O", *row["tags"]])))):
         return None
     for number, (previous, tag) in enumerate(
         zip(["O", *row["tags"]], row["tags"], strict=False), 1
     ):
-        if tag.startswith("I-") and previous[2:] != tag[2:]:
+        if not may_follow(previous, tag):
             return f"character {number} is tagged {tag} after {previous}: an entity starts with B-"
     return None
 
