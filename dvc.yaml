@@ -7,6 +7,7 @@
 # Under `meta`:
 #   costly    Snakemake starts every other job first, so that bad data is reported early.
 #   nameless  No output holds a name or a path, so a renamed model can restore them.
+#   recalls   It asks a model. Its stale output is set aside, so that no reply is asked for twice.
 #   shared    Equal weights among its outputs are hard links to one file.
 #   shown     People read its outputs as results, so they are removed once they are stale.
 vars:
@@ -336,6 +337,7 @@ stages:
       - results/task_tokenizers/${item.task}/${item.model}
       - workflow/klueflow/base/files.py
       - workflow/klueflow/base/tables.py
+      - workflow/klueflow/pretrained/onednn.py
       - workflow/klueflow/pretrained/own_code.py
       - workflow/klueflow/pretrained/positions.py
       - workflow/klueflow/pretrained/runtime.py
@@ -374,6 +376,7 @@ stages:
       - workflow/klueflow/base/hangul.py
       - workflow/klueflow/base/tables.py
       - workflow/klueflow/base/task_spec.py
+      - workflow/klueflow/pretrained/onednn.py
       - workflow/klueflow/pretrained/own_code.py
       - workflow/klueflow/pretrained/positions.py
       - workflow/klueflow/pretrained/runtime.py
@@ -440,6 +443,7 @@ stages:
       - workflow/klueflow/pretrained/files.py
       - workflow/klueflow/pretrained/hub.py
       - workflow/klueflow/pretrained/in_place.py
+      - workflow/klueflow/pretrained/onednn.py
       - workflow/klueflow/pretrained/own_code.py
       - workflow/klueflow/pretrained/positions.py
       - workflow/klueflow/pretrained/runtime.py
@@ -457,6 +461,83 @@ stages:
       - results/outputs/${item.task}/${item.model}/classify
     metrics:
       - results/manifests/classify/${item.task}/${item.model}.json: {cache: false}
+
+  # Language models: systems/llm/
+
+  prompts:
+    matrix: *per_pair
+    meta: [nameless]
+    cmd: >-
+      python3 workflow/run.py prompts task=${item.task}
+      settings=results/settings/prompts/${item.task}/${item.model}.json
+      train=results/data/${item.task}/train
+      data=results/data/${item.task}/eval
+      gold=results/gold_sets/${item.task}
+      out=results/prompts/${item.task}/${item.model}
+      manifest=results/manifests/prompts/${item.task}/${item.model}.json
+    deps:
+      - results/settings/prompts/${item.task}/${item.model}.json
+      - results/data/${item.task}/train
+      - results/data/${item.task}/eval
+      - results/gold_sets/${item.task}
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/hangul.py
+      - workflow/klueflow/base/names.py
+      - workflow/klueflow/base/tables.py
+      - workflow/klueflow/base/task_spec.py
+      - workflow/klueflow/base/user_files.py
+      - workflow/klueflow/data/sampling.py
+      - workflow/klueflow/data/spreadsheets
+      - workflow/klueflow/data/validation
+      - workflow/klueflow/systems/llm/prompting.py
+      - workflow/klueflow/systems/llm/prompts.py
+      - workflow/klueflow/systems/llm/stages/prompts.py
+      - workflow/klueflow/systems/llm/template.py
+    outs:
+      - results/prompts/${item.task}/${item.model}
+    metrics:
+      - results/manifests/prompts/${item.task}/${item.model}.json: {cache: false}
+
+  ask:
+    matrix: *per_pair
+    meta: [costly, nameless, recalls]
+    cmd: >-
+      python3 workflow/run.py ask
+      settings=results/settings/ask/${item.task}/${item.model}.json
+      connection=results/settings/llm_connection/${item.model}.json
+      prompts=results/prompts/${item.task}/${item.model}
+      out=results/outputs/${item.task}/${item.model}/ask
+      manifest=results/manifests/ask/${item.task}/${item.model}.json
+      store=.klueflow/replies/${item.task}
+      earlier=.klueflow/earlier/ask@${item.task}-${item.model}
+      timings=results/logs/latency/${item.task}/${item.model}.json
+    deps:
+      - results/settings/ask/${item.task}/${item.model}.json
+      - results/prompts/${item.task}/${item.model}
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/hangul.py
+      - workflow/klueflow/base/thinking.py
+      - workflow/klueflow/data/local.py
+      - workflow/klueflow/llm/asking.py
+      - workflow/klueflow/llm/decoding.py
+      - workflow/klueflow/llm/generation.py
+      - workflow/klueflow/llm/likelihood.py
+      - workflow/klueflow/llm/local_model.py
+      - workflow/klueflow/llm/ollama.py
+      - workflow/klueflow/llm/prefix.py
+      - workflow/klueflow/llm/request.py
+      - workflow/klueflow/llm/server.py
+      - workflow/klueflow/pretrained/files.py
+      - workflow/klueflow/pretrained/hub.py
+      - workflow/klueflow/pretrained/in_place.py
+      - workflow/klueflow/pretrained/onednn.py
+      - workflow/klueflow/pretrained/runtime.py
+      - workflow/klueflow/systems/llm/requests.py
+      - workflow/klueflow/systems/llm/stages/ask.py
+    outs:
+      - results/outputs/${item.task}/${item.model}/ask
+    metrics:
+      - results/manifests/ask/${item.task}/${item.model}.json: {cache: false}
 
   # Answers, from users' files or from a stage above
 
@@ -482,6 +563,7 @@ stages:
       - workflow/klueflow/base/names.py
       - workflow/klueflow/base/tables.py
       - workflow/klueflow/base/task_spec.py
+      - workflow/klueflow/base/thinking.py
       - workflow/klueflow/base/user_files.py
       - workflow/klueflow/data/local.py
       - workflow/klueflow/data/sampling.py
@@ -561,6 +643,8 @@ stages:
       - workflow/klueflow/systems/classifier/stages/__init__.py
       - workflow/klueflow/systems/encoder/evaluation.py
       - workflow/klueflow/systems/encoder/stages/__init__.py
+      - workflow/klueflow/systems/llm/evaluation.py
+      - workflow/klueflow/systems/llm/stages/__init__.py
       - workflow/klueflow/systems/stored/evaluation.py
       - workflow/klueflow/systems/stored/stages/__init__.py
     outs:
@@ -596,13 +680,13 @@ stages:
         - workflow/klueflow/pretrained/files.py
         - workflow/klueflow/pretrained/hub.py
         - workflow/klueflow/pretrained/in_place.py
+        - workflow/klueflow/pretrained/onednn.py
         - workflow/klueflow/pretrained/own_code.py
         - workflow/klueflow/pretrained/positions.py
         - workflow/klueflow/pretrained/runtime.py
         - workflow/klueflow/pretrained/tokenizer_options.py
         - workflow/klueflow/systems/encoder/training/batching.py
         - workflow/klueflow/systems/encoder/training/loading.py
-        - workflow/klueflow/systems/encoder/training/onednn.py
         - workflow/klueflow/systems/encoder/vocabularies.py
         - workflow/klueflow/tasks/bertscore/encoder.py
         - workflow/klueflow/tasks/bertscore/matching.py
@@ -671,6 +755,7 @@ stages:
         - workflow/klueflow/base/names.py
         - workflow/klueflow/base/tables.py
         - workflow/klueflow/base/task_spec.py
+        - workflow/klueflow/base/thinking.py
         - workflow/klueflow/base/user_files.py
         - workflow/klueflow/data/klue.py
         - workflow/klueflow/data/local.py
@@ -717,11 +802,17 @@ stages:
         - workflow/klueflow/data/local.py
         - workflow/klueflow/llm/asking.py
         - workflow/klueflow/llm/decoding.py
+        - workflow/klueflow/llm/generation.py
+        - workflow/klueflow/llm/likelihood.py
         - workflow/klueflow/llm/local_model.py
+        - workflow/klueflow/llm/ollama.py
+        - workflow/klueflow/llm/prefix.py
+        - workflow/klueflow/llm/request.py
         - workflow/klueflow/llm/server.py
         - workflow/klueflow/pretrained/files.py
         - workflow/klueflow/pretrained/hub.py
         - workflow/klueflow/pretrained/in_place.py
+        - workflow/klueflow/pretrained/onednn.py
         - workflow/klueflow/pretrained/runtime.py
         - workflow/klueflow/tasks/facts/lines.py
         - workflow/klueflow/tasks/facts/predictions.py
@@ -839,6 +930,8 @@ stages:
       - workflow/klueflow/systems/classifier/stages/__init__.py
       - workflow/klueflow/systems/encoder/evaluation.py
       - workflow/klueflow/systems/encoder/stages/__init__.py
+      - workflow/klueflow/systems/llm/evaluation.py
+      - workflow/klueflow/systems/llm/stages/__init__.py
       - workflow/klueflow/systems/stored/evaluation.py
       - workflow/klueflow/systems/stored/stages/__init__.py
       - workflow/klueflow/tasks/bertscore/evaluation.py
@@ -896,6 +989,8 @@ stages:
       - workflow/klueflow/systems/encoder/page.py
       - workflow/klueflow/systems/encoder/section.html.j2
       - workflow/klueflow/systems/encoder/stages/__init__.py
+      - workflow/klueflow/systems/llm/evaluation.py
+      - workflow/klueflow/systems/llm/stages/__init__.py
       - workflow/klueflow/systems/stored/evaluation.py
       - workflow/klueflow/systems/stored/stages/__init__.py
       - workflow/klueflow/tasks/bertscore/evaluation.py

@@ -22,13 +22,13 @@ from klueflow.data.sampling import sample_rows
 from klueflow.data.validation.reading import read_rows
 from klueflow.pretrained.effective_tokenizer import write_effective_tokenizer
 from klueflow.pretrained.in_place import ModelFiles
+from klueflow.pretrained.onednn import product
 from klueflow.pretrained.runtime import Runtime
 from klueflow.settings.schema import task_settings_model
 from klueflow.systems.encoder.tokenization.aligner import aligner_class
 from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer
 from klueflow.systems.encoder.training.loop import random_batches
 from klueflow.systems.encoder.training.model import used_token_ids
-from klueflow.systems.encoder.training.onednn import product
 
 ROOT = Path(__file__).resolve().parents[1]
 MODELS = {

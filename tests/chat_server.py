@@ -14,10 +14,15 @@ class ChatServer(ThreadingHTTPServer):
         # A fault is a status, "slow" or "garbage", by the number of the request.
         self.faults, self.answer = {}, lambda prompt: "[]"
         self.headers = []
+        # A whole response, from the path and the body, in place of the usual one. Ollama's list.
+        self.respond, self.tags = lambda path, body: None, None
         self.requests, self.active, self.most_active, self.lock = [], 0, 0, Lock()
 
 
 class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send(200 if self.server.tags else 404, {"models": self.server.tags})
+
     def do_POST(self):
         server = self.server
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -28,15 +33,20 @@ class Handler(BaseHTTPRequestHandler):
             server.active += 1
             server.most_active = max(server.most_active, server.active)
         time.sleep(3 if fault == "slow" else 0.01)
-        message = {"content": server.answer(body["messages"][0]["content"])}
-        reply = {"choices": [{"message": message, "finish_reason": "stop"}]}
-        text = json.dumps({"error": self.headers["Authorization"]} if fault else reply).encode()
+        if not (own := server.respond(self.path, body)):
+            message = {"content": server.answer(body["messages"][-1]["content"])}
+            own = 200, {"choices": [{"message": message, "finish_reason": "stop"}]}
         with server.lock:
             server.active -= 1
+        error = fault if isinstance(fault, int) else 200, {"error": self.headers["Authorization"]}
+        self.send(*(error if fault else own))
+
+    def send(self, status, content):
+        text = json.dumps(content).encode()
         with suppress(OSError):
-            self.send_response(fault if isinstance(fault, int) else 200)
+            self.send_response(status)
             self.send_header("Content-Length", str(len(text)))
-            self.send_header("Location", f"{server.url}/elsewhere")
+            self.send_header("Location", f"{self.server.url}/elsewhere")
             self.end_headers()
             self.wfile.write(text)
 

@@ -171,7 +171,7 @@ def test_a_sentence_embedding_model_from_the_hub_is_scored_by_cosine(tmp_path):
     expected = 100 * np.corrcoef(cosines, [row["label"] for row in rows])[0, 1]
     assert float(row["mean"]) == pytest.approx(expected, abs=1e-2) and "cosine" in row["notes"]
     edit_params(folder, lambda params: params["tasks"].update(nli=None))
-    with pytest.raises(InputError, match="list those under its `tasks`"):
+    with pytest.raises(InputError, match="list those under its `only`"):
         run_in_process(folder)
 
 

@@ -5,8 +5,7 @@ import ast
 import pytest
 from ruamel.yaml import YAML
 
-from klueflow.base.plugins import stage_module
-from klueflow.base.task_spec import load_spec
+from klueflow.base.plugins import stage_module, task_folders, task_names
 from klueflow.record.runs import stage_keys
 from klueflow.systems.encoder.settings import selection_code
 from support import ALL_TASKS, ROOT
@@ -26,6 +25,7 @@ LOADERS = {
     "load_analysis": "analysis",
     "answer_form": "answers",
     "fit": "classifier",
+    "prompting_class": "prompt",
 }
 # Messages, module lookup and types, which shape no output.
 UNHASHED = {"klueflow.base.errors", "klueflow.base.plugins", "klueflow.base.shapes"}
@@ -55,12 +55,15 @@ def imported_by(module, task):
                     inner = f"{node.module}.{alias.name}"
                     yield inner if source_of(inner) else node.module
                     if task and alias.name in LOADERS:
-                        yield f"klueflow.tasks.{task}.{LOADERS[alias.name]}"
+                        yield from (
+                            f"klueflow.tasks.{own}.{LOADERS[alias.name]}"
+                            for own in task_folders(task)
+                        )
 
 
 def tasks_of(stage):
-    if "${item.task}" in STAGES[stage]["cmd"]:
-        return ALL_TASKS
+    if " task=${item.task}" in STAGES[stage]["cmd"]:
+        return task_names()
     return ["re" if stage == "notes" else ""]
 
 
@@ -74,9 +77,7 @@ def hashed_in_settings(stage, task):
     if stage not in stage_keys() or not task:
         return set()
     assert any(dep.startswith(f"results/settings/{stage}/") for dep in STAGES[stage]["deps"])
-    folders = [
-        WORKFLOW / "klueflow/tasks" / own for own in (task, load_spec(task).builds_on) if own
-    ]
+    folders = [WORKFLOW / "klueflow/tasks" / own for own in task_folders(task)]
     return {folder / name for folder in folders for name in stage_keys()[stage].file_names}
 
 

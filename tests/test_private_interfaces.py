@@ -7,9 +7,9 @@ import pytest
 import torch
 from dvc.repo import Repo
 
+from klueflow.pretrained.onednn import product
 from klueflow.record.dvc.disk import md5_on_disk
 from klueflow.record.dvc.pipeline import open_repo
-from klueflow.systems.encoder.training.onednn import product
 from klueflow.workspace import init_workspace
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoModel
 
-from klueflow.systems.encoder.training import onednn
+from klueflow.pretrained import onednn
 from klueflow.systems.encoder.training.batching import packed_micro_batches
 from klueflow.systems.encoder.training.dropout import drop
 from klueflow.systems.encoder.training.encoder import Encoder

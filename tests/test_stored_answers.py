@@ -288,7 +288,7 @@ def test_a_file_that_cannot_be_scored_whole_is_refused(workspace, edit, cause):
 
 
 def test_files_as_they_were_saved_with_unanswered_rows(workspace, capsys):
-    guesses = [line["prediction"] for line in read_stored_lines(workspace / FIRST)]
+    guesses = [line["prediction"] for line in noisy_predictions("ynat", DEV, 1, right=0.9)]
     numbers = ["", *(TOPICS.index(guess) for guess in guesses[1:])]
     save_table(workspace / "data/local/p.csv", [{"n": n, "답": x} for n, x in enumerate(numbers)])
     given = {"source": "data/local/p.csv", "columns": {"prediction": "답"}, "by_order": True}

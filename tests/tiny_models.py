@@ -2,7 +2,7 @@
 
 import torch
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
-from transformers import AutoConfig, AutoModel
+from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, PreTrainedTokenizerFast
 
 from support import SAMPLE
 
@@ -107,4 +107,32 @@ def save_checkpoint(folder, family="bert", **overrides):
     torch.manual_seed(0)
     AutoModel.from_config(config).save_pretrained(folder)
     tokenizer.save(str(folder / "tokenizer.json"))
+    return folder
+
+
+CHAT_TEMPLATE = (
+    "{% for m in messages %}[CLS]{{ m.role }}: {{ m.content }}[SEP]{% endfor %}[CLS]assistant: "
+)
+
+
+def save_language_model(folder, model_type="llama", **overrides):
+    """Large random weights, so that a wrong mask or position shows."""
+    tokenizer = build_tokenizer("bytelevel")
+    tokenizer.post_processor = None
+    size = SIZE | {
+        "num_hidden_layers": 2,
+        "num_key_value_heads": 1,
+        "max_position_embeddings": 4096,
+    }
+    config = AutoConfig.for_model(
+        model_type,
+        vocab_size=tokenizer.get_vocab_size(),
+        initializer_range=0.3,
+        **size | {"eos_token_id": 2, "bos_token_id": 0, "pad_token_id": 1} | overrides,
+    )
+    torch.manual_seed(0)
+    AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer, chat_template=CHAT_TEMPLATE
+    ).save_pretrained(folder)
     return folder

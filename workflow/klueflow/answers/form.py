@@ -1,12 +1,17 @@
 """What one task's answers look like in a file. A task's `answers.py` may define its own `FORM`."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
 from klueflow.answers.options import AnswerOptions
+from klueflow.answers.replies.mentions import Finder, label_mentions
+from klueflow.answers.replies.reply import Reply
+from klueflow.answers.replies.stated import stated_answer
 from klueflow.base.files import Record
-from klueflow.base.task_spec import optional_part
+from klueflow.base.plugins import optional_part
 from klueflow.data.spreadsheets import literal_in, number_in
 from klueflow.data.validation.contract import load_contract
 from klueflow.data.validation.labels import Labels
@@ -43,6 +48,18 @@ class AnswerForm:
         """The record's prediction, in klueflow's format."""
         return self.spell(record["prediction"]) if self.labels.values else record["prediction"]
 
+    def from_reply(self, row: Record, reply: Reply) -> Record:
+        """`prediction`, and `unmapped` if parts of the reply have no place in the row."""
+        if not (values := list(reply.json_values())):
+            raise reply.lacks()
+        return {"prediction": values[-1]}
+
+    def from_likelihoods(self, keys: Sequence[str], values: Sequence[float]) -> Record:
+        chosen: Record = {"prediction": keys[values.index(max(values))]}
+        if self.keeps_probabilities:
+            chosen["probabilities"] = dict(zip(keys, shares(values), strict=True))
+        return chosen
+
     def labels_of(self, prediction: Any) -> list[Any]:
         """In the order of `gold_labels`."""
         return []
@@ -56,6 +73,18 @@ class AnswerForm:
 
 class LabelForm(AnswerForm):
     has_classes = True
+    # What else a reply may call a label.
+    other_words: ClassVar[dict[str, tuple[str, ...]]] = {}
+
+    @cached_property
+    def _mentions(self) -> Finder:
+        labels = self.labels.values
+        words = {word: label for label in labels for word in self.other_words.get(label, ())}
+        own = {name: self.spell(name) for name in (*labels, *self.options.label_names)}
+        return label_mentions(words | own)
+
+    def from_reply(self, row: Record, reply: Reply) -> Record:
+        return {"prediction": stated_answer(reply, self._mentions)}
 
     def from_cell(self, cell: str) -> Any:
         return cell
@@ -85,6 +114,11 @@ class TextForm(AnswerForm):
 
     def from_cell(self, cell: str) -> Any:
         return cell
+
+
+def shares(log_likelihoods: Sequence[float]) -> list[float]:
+    powers = [math.exp(value - max(log_likelihoods)) for value in log_likelihoods]
+    return [power / sum(powers) for power in powers]
 
 
 def answer_form(task: str, labels: Labels, options: AnswerOptions) -> AnswerForm:

@@ -16,6 +16,11 @@ FIELDS = {
     ),
     "probabilities": ("probabilities", "probs", "logits"),
 }
+REPLY_FIELDS = {
+    "id": FIELDS["id"],
+    "prediction": ("reply", "output", "response", "completion"),
+    "finish_reason": ("finish_reason", "stop_reason"),
+}
 
 
 @dataclass(frozen=True)
@@ -31,12 +36,23 @@ class AnswerOptions:
     sheet: str | None = None
     quoted: bool | None = None
     hints: Flags = ANSWER_FLAGS
+    # Whether the answers are a language model's replies; and whether, if those are likelihoods,
+    # the choice goes by those divided by the options' lengths.
+    replies: bool = False
+    normalise: bool = False
 
     @property
     def mapped(self) -> list[str]:
-        return [name for name, own in self.columns.items() if own]
+        return [name for name, own in self._columns.items() if own]
+
+    @property
+    def _columns(self) -> dict[str, str | None]:
+        return {
+            "prediction" if name == "reply" else name: own for name, own in self.columns.items()
+        }
 
     def field_names(self) -> dict[str, Sequence[str]]:
-        if unknown := sorted(self.columns.keys() - FIELDS.keys()):
-            raise InputError(f"{unknown[0]!r} is not a field of answers: {', '.join(FIELDS)} are")
-        return {**FIELDS, **{name: (own,) if own else () for name, own in self.columns.items()}}
+        fields, columns = REPLY_FIELDS if self.replies else FIELDS, self._columns
+        if unknown := sorted(columns.keys() - fields.keys()):
+            raise InputError(f"{unknown[0]!r} is not a field of answers: {', '.join(fields)} are")
+        return {**fields, **{name: (own,) if own else () for name, own in columns.items()}}

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, cast
 
-from klueflow.answers.form import OtherRowError, answer_form
+from klueflow.answers.form import OtherRowError, TextForm, answer_form
 from klueflow.answers.formats import read_answer_records
 from klueflow.answers.joining import give_ids, ways_to_join
 from klueflow.answers.mistakes import swapped_labels
 from klueflow.answers.options import AnswerOptions
+from klueflow.answers.replies.records import read_reply
+from klueflow.answers.replies.reply import NOT_OFFERED
 from klueflow.answers.scores import Spelled, settle_scores
 from klueflow.answers.tables import EMPTY_CELL
 from klueflow.base.errors import InputError, name_some
@@ -24,6 +26,7 @@ from klueflow.scoring.scorer import load_scorer
 
 ABSENT, EMPTY = "is not in the file", "has no answer"
 NO_LABEL = "no label"
+OF_LIKELIHOODS = ("log_likelihoods", "normalised", "as_given")
 # Keys of a record that are no part of its line.
 NOT_KEPT = (LINE, FAULTS, EMPTY_CELL, "probabilities", "unanswered")
 
@@ -36,6 +39,7 @@ class Gold:
     # The whole set's ids in order, if `rows` are a sample; and others whose answers are ignored.
     whole: Sequence[str] = ()
     left_out: Collection[str] = ()
+    is_labelled: bool = True
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,8 @@ class Answers:
 
 def read_answers(gold: Gold, path: Path, options: AnswerOptions) -> Answers:
     reading = Reading(gold, path, options)
-    return reading.answers(read_answer_records(path, reading.form))
+    in_file = TextForm(reading.form.labels, options) if options.replies else reading.form
+    return reading.answers(read_answer_records(path, in_file))
 
 
 class Reading:
@@ -71,7 +76,11 @@ class Reading:
         records = give_ids(self.origin, records, [ids, self.gold.whole or ids], self.options)
         ignored = {*self.gold.whole, *self.gold.left_out} - set(ids)
         records = [record for record in records if record["id"] not in ignored]
-        notes = settle_scores(self.origin, records, self.form) if records else []
+        notes = (
+            settle_scores(self.origin, records, self.form)
+            if records and not self.options.replies
+            else []
+        )
         self._require_answers(records)
         by_id = {record["id"]: record for record in records}
         lines = [self._line(row, by_id.get(row["id"])) for row in self.gold.rows]
@@ -80,16 +89,24 @@ class Reading:
             raise InputError("\n  ".join([f"{self.origin} cannot be scored:", *problems]))
         if self._unknown:
             notes.append(f"these are no labels, and count as unanswered: {counted(self._unknown)}")
-        if empty := sum(EMPTY_CELL in record for record in records):
+        if self.options.replies:
+            notes += _reply_notes(lines)
+        elif empty := sum(EMPTY_CELL in record for record in records):
             notes.append(f'{empty:,} empty cells were read as the answer "", which abstains')
-        return Answers(lines, notes + swapped_labels(self.form, self.scorer, self.gold.rows, lines))
+        # A reply names its answer in words, so no table of labels can have been mixed up.
+        if self.gold.is_labelled and not self.options.replies:
+            notes += swapped_labels(self.form, self.scorer, self.gold.rows, lines)
+        return Answers(lines, notes)
 
     def _require_answers(self, records: list[Record]) -> None:
         if not records or any(
             r.get("prediction") is not None or "unanswered" in r for r in records
         ):
             return
-        others = [name for name in records[0] if name not in (*NOT_KEPT, "id", "prediction")]
+        if self.options.replies and any("reply" in record for record in records):
+            return
+        fields = self.options.field_names()
+        others = [name for name in records[0] if name not in (*NOT_KEPT, *fields)]
         if others and not any(EMPTY_CELL in record for record in records):
             raise InputError(
                 f"{self.origin}: no row has a prediction. It has {name_some(others, 10)}. Name the "
@@ -99,6 +116,8 @@ class Reading:
     def _line(self, row: Record, record: Record | None) -> Line:
         if record is None:
             return Line(id=row["id"], prediction=None, unanswered=ABSENT)
+        if self.options.replies:
+            return self._from_reply(row, record)
         if EMPTY_CELL in record:
             record["prediction"] = ""
         value = record.get("prediction")
@@ -114,6 +133,8 @@ class Reading:
         except OtherRowError as error:
             self._errors["other row"].append((row["id"], record.get(LINE), str(error)))
             return line
+        if isinstance(record.get("log_likelihoods"), list):
+            line |= cast(Line, {key: record[key] for key in OF_LIKELIHOODS if key in record})
         if self.form.keeps_probabilities and record.get("probabilities") is not None:
             line["probabilities"] = record["probabilities"]
         elif not self.scorer.unanswered_means:
@@ -130,6 +151,16 @@ class Reading:
         self._unknown.update(sorted(odd, key=str))
         return self._without_answer(row, record, fault, NO_LABEL if odd else "")
 
+    def _from_reply(self, row: Record, record: Record) -> Line:
+        """A reply without an answer is the model's failure and not the file's, so it is wrong."""
+        found = read_reply(self.form, row, record, self.options.normalise)
+        line = cast(Line, {"id": row["id"]} | found)
+        if "unanswered" not in line and self.scorer.fault(row, line):
+            line = Line(id=row["id"], prediction=None, unanswered=NOT_OFFERED)
+        if "unanswered" in line and not self.scorer.unanswered_means:
+            return self._without_answer(row, record, line["unanswered"])
+        return line
+
     def _without_answer(self, row: Record, record: Record, reason: str, kind: str = "") -> Line:
         self._unanswered[kind or reason].append((row["id"], record.get(LINE), reason))
         return Line(id=row["id"], prediction=None, unanswered=reason)
@@ -143,7 +174,8 @@ class Reading:
                 self._errors[fault].append((line["id"], None, fault))
 
     def _problems(self, ids: list[str], records: list[Record], lines: list[Line]) -> Iterator[str]:
-        count, given = sum("unanswered" in line for line in lines), [r["id"] for r in records]
+        given, reasons = [r["id"] for r in records], [line.get("unanswered") for line in lines]
+        count = reasons.count(ABSENT) + sum(map(len, self._unanswered.values()))
         # These are slips of the file's, which a low score would hide.
         is_numbered = 2 * self._unknown.total() > len(lines) and are_class_numbers(self._unknown)
         is_lost = count == len(lines) and not any("unanswered" in record for record in records)
@@ -162,6 +194,14 @@ class Reading:
         if count and may_count and not is_accepted:
             option = self.hints.option("missing", "wrong")
             yield f"To count the {count:,} unanswered rows as wrong, pass {option}"
+
+
+def _reply_notes(lines: list[Line]) -> Iterator[str]:
+    if reasons := Counter(line["unanswered"] for line in lines if "unanswered" in line):
+        listed = "; ".join(f"{reason} ({count:,})" for reason, count in reasons.most_common())
+        yield f"warning: of {len(lines):,} replies, these are unanswered: {listed}"
+    if unmapped := sum(line.get("unmapped", 0) for line in lines):
+        yield f"warning: {unmapped:,} parts of the replies could not be mapped to their rows"
 
 
 def _grouped(faults: list[tuple[str, int | None, str]]) -> str:

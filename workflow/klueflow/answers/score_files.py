@@ -9,7 +9,7 @@ from klueflow.answers.formats import read_answer_records
 from klueflow.answers.options import AnswerOptions
 from klueflow.answers.reader import Gold, read_answers
 from klueflow.base.errors import InputError
-from klueflow.base.files import Record, file_sha256
+from klueflow.base.files import Record, data_sha256
 from klueflow.base.hangul import composed
 from klueflow.base.shapes import Line
 from klueflow.base.tables import is_own_table, read_facts, read_table
@@ -27,7 +27,7 @@ def read_gold(
     task: str, path: Path, options: ReadOptions = PLAIN
 ) -> tuple[list[Record], Sequence[str]]:
     """The rows and their own label set, from a user's file or a table that the pipeline stored."""
-    if is_own_table(path):
+    if path.is_file() and is_own_table(path):
         rows = read_table(path)
         if not rows[0].keys() >= load_contract(task).columns.keys():
             raise InputError(f"{path} does not hold labelled {task} rows")
@@ -65,4 +65,4 @@ def score_files(
 
 
 def is_official_dev(task: str, gold: Path) -> bool:
-    return file_sha256(gold) == load_spec(task).splits["dev"].sha256
+    return data_sha256(gold) == load_spec(task).splits["dev"].sha256

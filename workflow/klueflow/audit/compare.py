@@ -78,7 +78,7 @@ def compare_files(
     if len(set(systems[0].units)) < MIN_UNITS:
         raise InputError(f"{gold}: an interval needs at least {MIN_UNITS} independent examples")
     of_a, of_b = estimate(systems)
-    tests = {name: paired_test(of_a[name], of_b[name]) for name in of_a}
+    tests = {name: paired_test(of_a[name], of_b[name]) for name in of_a if name in of_b}
     notes = [
         f"{path}: {note}" for path, own in zip((a, b), sides, strict=True) for note in own.notes
     ]

@@ -98,7 +98,8 @@ class Rehash:
         """The user's own files, as the manifests recorded them."""
         recorded: dict[str, tuple[str, tuple[Run, str] | None]] = {}
         for pair, split, entry in self._raw_files():
-            if entry["revision"] is None:
+            # The files of a split that has several are in the settings.
+            if entry["revision"] is None and not entry["origin"].endswith("/"):
                 recorded[entry["origin"]] = entry["sha256"], (pair, split)
         for own in self.snapshot.evaluations.values():
             files = {n: h for given in own.all_settings() for n, h in pinned_files(given).items()}

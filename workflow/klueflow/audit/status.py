@@ -1,12 +1,19 @@
 """What is stale and why, what failed, and what a run would train. It runs nothing."""
 
+import json
+from collections.abc import Iterator
+
 from klueflow.base.files import Record
+from klueflow.base.plugins import kind_part
 from klueflow.engine.attempts import attempts
+from klueflow.engine.families import families_with, family_of
 from klueflow.engine.forecast import FINETUNE, Fate, forecast
 from klueflow.freshness.judgement import Freshness
 from klueflow.freshness.reasons import Kind
+from klueflow.record import paths
 from klueflow.record.dvc.pipeline import SETTINGS_STAGE, open_repo
 from klueflow.record.revisions import resolve
+from klueflow.record.runs import Run
 
 
 def status() -> Record:
@@ -54,4 +61,21 @@ def _cost(freshness: Freshness) -> Record | None:
     steps = forecast(freshness, open_repo())
     fates = {name: step.fate for name, step in steps.items() if name.startswith(FINETUNE)}
     by_fate = {fate.value: sorted(n for n in fates if fates[n] is fate) for fate in Fate}
-    return {"finetunes": len(fates) - len(by_fate[Fate.RESTORED]), **by_fate}
+    due = [name for name, step in steps.items() if step.fate is not Fate.RESTORED]
+    counts = {"finetunes": len(fates) - len(by_fate[Fate.RESTORED])}
+    return counts | by_fate | {"asking": list(_asking(freshness, due))}
+
+
+def _asking(freshness: Freshness, due: list[str]) -> Iterator[Record]:
+    """For the stages that recall their earlier replies, and so are those that ask a model."""
+
+    def document(path: str) -> Record:
+        return dict(json.loads((freshness.settings or {})[path]))
+
+    asking = {name for name in due if "recalls" in family_of(name).traits}
+    for entry in document(paths.PLAN)["runs"] if asking else ():
+        pair = Run(entry["task"], entry["model"])
+        for name in asking & set(map(pair.stage, families_with("recalls"))):
+            estimate = kind_part(entry["kind"], "estimate", "estimate")
+            found = estimate(pair, lambda family, own=pair: document(own.settings_path(family)))
+            yield {"stage": name, **found}

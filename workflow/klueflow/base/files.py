@@ -80,6 +80,17 @@ def file_sha256(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def data_files(path: Path) -> list[Path]:
+    """The file itself, or those of a folder that holds one split."""
+    inside = (own for own in path.rglob("*") if own.is_file() and not own.name.startswith("."))
+    return sorted(inside, key=lambda own: own.name) if path.is_dir() else [path]
+
+
+def data_sha256(path: Path) -> str:
+    hashes = {own.name: file_sha256(own) for own in data_files(path)}
+    return value_sha256(hashes) if path.is_dir() else hashes[path.name]
+
+
 def value_sha256(value: Any) -> str:
     return hashlib.sha256(json_text(value).encode()).hexdigest()
 

@@ -31,9 +31,30 @@ def kind_names() -> list[str]:
 
 
 def task_part(task: str, module: str, name: str) -> Any:
-    if task not in task_names():
+    if not (task.isidentifier() and (PACKAGE / "tasks" / task / "spec.py").exists()):
         raise InputError(f"unknown task {task!r}: choose from {', '.join(task_names())}")
-    return standalone_part(task, module, name)
+    return standalone_part(_owner(task, f"{module}.py") or task, module, name)
+
+
+def task_folders(task: str) -> list[str]:
+    """Its own, and then that of the task that it builds on."""
+    return [task, *filter(None, [task_part(task, "spec", "SPEC").builds_on])]
+
+
+def _owner(task: str, file: str) -> str | None:
+    if (PACKAGE / "tasks" / task / file).exists():
+        return task
+    return next(
+        (own for own in task_folders(task) if (PACKAGE / "tasks" / own / file).exists()), None
+    )
+
+
+def has_part(task: str, module: str) -> bool:
+    return _owner(task, f"{module}.py") is not None
+
+
+def optional_part(task: str, module: str, name: str) -> Any:
+    return task_part(task, module, name) if has_part(task, module) else None
 
 
 def standalone_part(task: str, module: str, name: str) -> Any:

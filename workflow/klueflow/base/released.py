@@ -80,6 +80,7 @@ MOVED = {
     "tokenization": "systems.encoder.tokenization",
     "tokenization.sampling": "data.sampling",
     "training": "systems.encoder.training",
+    "training.onednn": "pretrained.onednn",
     "training.runtime": "pretrained.runtime",
     "upgrade": "workspace.upgrade",
     "user_files": "base.user_files",

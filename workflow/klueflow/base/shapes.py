@@ -21,6 +21,13 @@ class Line(TypedDict):
     probabilities: NotRequired[dict[str, float]]
     # Why the system gave no usable answer. The prediction is then None.
     unanswered: NotRequired[str]
+    # From a language model: each option's, and the choice once those are divided by its length.
+    log_likelihoods: NotRequired[list[float]]
+    normalised: NotRequired[Any]
+    # With shuffled options, what it chose when they came in their own order.
+    as_given: NotRequired[Any]
+    # How many parts of a structured reply have no place in the row.
+    unmapped: NotRequired[int]
 
 
 class SourceFile(TypedDict):

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from pathlib import PurePosixPath
+from typing import Any, Literal, Self
 
-from klueflow.base.plugins import PACKAGE, task_part
+from klueflow.base.files import value_sha256
+from klueflow.base.plugins import task_part
 
 # The option of the tasks that judge an example by one vector.
 POOLING = {"pooling": (Literal["mean", "cls"], "mean")}
@@ -12,16 +14,20 @@ POOLING = {"pooling": (Literal["mean", "cls"], "mean")}
 
 @dataclass(frozen=True)
 class Release:
-    """A published data set: a folder on GitHub at one commit."""
+    """A published data set at one commit: a folder on GitHub, or a repository on the Hub."""
 
     name: str
     licence: str
     repository: str
     commit: str
+    # On the Hub, where it has none: the folder in which a local copy may hold it.
     folder: str
+    is_on_hub: bool = False
 
     @property
     def url(self) -> str:
+        if self.is_on_hub:
+            return f"https://huggingface.co/datasets/{self.repository}/resolve/{self.commit}"
         return f"https://raw.githubusercontent.com/{self.repository}/{self.commit}/{self.folder}"
 
 
@@ -40,6 +46,20 @@ class OfficialFile:
     # Without a checksum, no copy of the file counts as official.
     sha256: str | None
     rows: int | None = None
+    # For a split of several files. Its own path is then only a name for their folder.
+    parts: tuple["OfficialFile", ...] = ()
+    # For a file whose path on the Hub is not known: the configuration and split to load.
+    loaded_as: tuple[str, str] | None = None
+
+    @classmethod
+    def of_parts(cls, name: str, parts: Iterable["OfficialFile"], rows: int | None = None) -> Self:
+        listed = tuple(parts)
+        hashes = {PurePosixPath(part.path).name: part.sha256 for part in listed}
+        return cls(name, value_sha256(hashes) if all(hashes.values()) else None, rows, listed)
+
+    @property
+    def files(self) -> tuple["OfficialFile", ...]:
+        return self.parts or (self,)
 
 
 @dataclass(frozen=True)
@@ -62,7 +82,7 @@ class TaskSpec:
     # Files that validation uses where the source has them.
     companions: tuple[OfficialFile, ...] = ()
     release: Release = KLUE
-    # Another task whose files this one imports. Their hashes go into its settings.
+    # Another task whose files this one imports, and uses where it has none of its own.
     builds_on: str | None = None
     # The orders in which other software numbers the label values, by name.
     class_orders: Mapping[str, Sequence[str]] = field(default_factory=dict)
@@ -73,10 +93,3 @@ class TaskSpec:
 def load_spec(task: str) -> TaskSpec:
     spec: TaskSpec = task_part(task, "spec", "SPEC")
     return spec
-
-
-def optional_part(task: str, module: str, name: str) -> Any:
-    """From a file that a task need not have: its own, or that of the task that it builds on."""
-    owners = filter(None, (task, load_spec(task).builds_on))
-    found = (own for own in owners if (PACKAGE / "tasks" / own / f"{module}.py").exists())
-    return task_part(owner, module, name) if (owner := next(found, None)) else None

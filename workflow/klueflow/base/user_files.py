@@ -12,7 +12,7 @@ MAX_BYTES = 2**30
 MAX_ROWS = 5_000_000
 MAX_DEPTH = 32
 # What a reader adds to a record, under keys that no file would use.
-LINE, FAULTS = "klueflow.line", "klueflow.faults"
+LINE, FAULTS, FILE = "klueflow.line", "klueflow.faults", "klueflow.file"
 OTHER_ENCODINGS = (
     'Korean Excel saves CSV as cp949, and "Unicode text" as utf-16. Save the file as UTF-8, or '
     "name its encoding (`encoding` in params.yaml; --encoding or --predictions-encoding)."

@@ -23,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--common-rows", action="store_true", help="if the gold differs, use the rest"
     )
+    parser.add_argument("--replies", action="store_true", help="the files hold raw replies")
     add_answer_arguments(parser)
     add_reading_arguments(parser)
 

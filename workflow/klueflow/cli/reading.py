@@ -115,6 +115,7 @@ def answer_options(given: Namespace) -> "AnswerOptions":
         label_order=given.predictions_order,
         by_order=given.by_order,
         missing=given.missing,
+        replies=bool(getattr(given, "replies", False)),
         sheet=given.predictions_sheet,
         quoted=given.predictions_quoted and given.predictions_quoted == "true",
     )

@@ -51,6 +51,11 @@ def render(found: Record) -> Iterator[str]:
         yield f"Fine-tunes that a run would cost: {bound}{cost['finetunes']}"
         for fate in filter(cost.get, FATES):
             yield f"  {len(cost[fate])} {FATES[fate]}: {name_some(cost[fate], 3)}"
+        for own in cost["asking"]:
+            yield (
+                "{stage}: up to {requests:,} requests, of about {prompt_tokens:,} tokens, and at "
+                "most {reply_tokens:,} in reply. What was asked before is not sent again."
+            ).format(**own)
 
 
 def _indented(text: str) -> Iterator[str]:

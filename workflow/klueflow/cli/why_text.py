@@ -71,6 +71,7 @@ def explanation_lines(change: Record) -> Iterator[str]:
         yield from (
             f"    {counted(kind, ids)}" for kind, ids in cause.get("rows", {}).items() if ids
         )
+        yield from (f"    {plain(line)}" for line in cause.get("diff", ()))
         yield from (f"    {line}" for line in _tokenizer_lines(cause.get("inside", {})))
     if change["followed"]:
         yield f"  what followed: {', '.join(change['followed'])}"
@@ -116,7 +117,7 @@ def render_example(found: Record) -> str:
 def _stage_value(key: str, value: object) -> str:
     if key == "tokens" and isinstance(value, list):
         return plain(" | ".join(" ".join(window) for window in value))
-    if key in ("prediction", "credit") and isinstance(value, dict):
+    if key in ("prompt", "reply", "prediction", "credit") and isinstance(value, dict):
         return "; ".join(f"seed {seed}: {plain(own)}" for seed, own in value.items())
     return "absent" if value is None else plain(value)
 

@@ -36,10 +36,15 @@ def fetch_official(file: OfficialFile, base_url: str, release: Release = KLUE) -
 
 
 def fetch_from_hub(repository: str, revision: str, task: str, split: str, target: Path) -> None:
+    load_from_hub(repository, revision, task, HUB_SPLITS[split], target)
+
+
+def load_from_hub(repository: str, revision: str, name: str, split: str, target: Path) -> None:
     import datasets
 
     try:
-        rows = datasets.load_dataset(repository, task, split=HUB_SPLITS[split], revision=revision)
+        rows = datasets.load_dataset(repository, name, split=split, revision=revision)
     except (OSError, ValueError) as error:
-        raise KlueflowError(f"could not load {task} from {repository}: {error}") from None
+        raise KlueflowError(f"could not load {name} from {repository}: {error}") from None
+    target.parent.mkdir(parents=True, exist_ok=True)
     rows.to_parquet(target)

@@ -11,6 +11,8 @@ from klueflow.record.dvc.pipeline import Pipeline
 from klueflow.record.idle import write_placeholders
 from klueflow.record.paths import REPORT, TABLES
 
+EARLIER = Path(".klueflow/earlier")
+
 
 def remove(path: Path) -> None:
     if path.is_dir():
@@ -38,6 +40,15 @@ def remove_stale_scores(pipeline: Declared, stale: set[str]) -> None:
     for path, owner in pipeline.owners.items():
         if owner in stale and "shown" in family_of(owner).traits:
             remove(Path(path))
+
+
+def set_replies_aside(pipeline: Declared, stale: set[str]) -> None:
+    """An engine removes a stage's outputs before it runs, and these may have been paid for."""
+    for path, owner in pipeline.owners.items():
+        if owner in stale and "recalls" in family_of(owner).traits and Path(path).is_dir():
+            shutil.copytree(
+                path, EARLIER / owner, dirs_exist_ok=True, copy_function=shutil.copyfile
+            )
 
 
 def settle_idle(pipeline: Declared) -> None:

@@ -20,6 +20,7 @@ from klueflow.engine.cleanup import (
     remove_resume_point,
     remove_stale_scores,
     remove_summary,
+    set_replies_aside,
     settle_idle,
 )
 from klueflow.engine.families import family_of
@@ -170,7 +171,8 @@ def _remove_stale_scores(repo: Repo) -> "Freshness":
     from klueflow.engine.plan import Plan
 
     plan = Plan(repo)
-    remove_stale_scores(plan.declared, plan.check()[0])
+    remove_stale_scores(plan.declared, stale := plan.check()[0])
+    set_replies_aside(plan.declared, stale)
     return plan.freshness
 
 

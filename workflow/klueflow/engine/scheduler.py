@@ -16,7 +16,12 @@ from snakemake.settings.enums import RerunTrigger
 
 from klueflow.base.errors import FULL_DISK, KlueflowError, is_full_disk
 from klueflow.engine.attempts import forget_failures
-from klueflow.engine.cleanup import remove_stale_scores, remove_summary, settle_idle
+from klueflow.engine.cleanup import (
+    remove_stale_scores,
+    remove_summary,
+    set_replies_aside,
+    settle_idle,
+)
 from klueflow.engine.families import families
 from klueflow.engine.git_ignores import keep_from_git
 from klueflow.engine.gpus import SHARED, torch_is_cpu_only, visible_gpus
@@ -158,6 +163,7 @@ class Scheduler:
         with without_traceback():
             secure_locked_results(repo)
             remove_stale_scores(self.plan.declared, self.stale)
+            set_replies_aside(self.plan.declared, self.stale)
             if SETTINGS_STAGE in self.stale:
                 run_for_snakemake(SETTINGS_STAGE, may_restore=False)
             if not self.plan.settings_are_written():

@@ -18,6 +18,7 @@ from klueflow.record.artifacts import UnavailableError
 from klueflow.record.hashes import file_md5, files_under
 from klueflow.record.paths import SETTINGS
 from klueflow.record.snapshot import Snapshot
+from klueflow.settings.input_files import CODE_SUFFIXES
 from klueflow.settings.yaml_text import MAX_BYTES, parse_yaml
 
 PACKAGE = "workflow/klueflow"
@@ -36,6 +37,7 @@ DERIVING = (
     *("data/klue.py", "data/local.py", "data/pointers.py", "data/spreadsheets/*", "pretrained/*"),
     *("record/idle.py", "record/paths.py", "record/runs.py", "llm/decoding.py", "llm/server.py"),
     *("systems/classifier/files.py", "systems/classifier/uses.py"),
+    *("systems/llm/prompting.py", "tasks/*/prompt.py"),
     *(f"tasks/facts/{name}.py" for name in ("klue_re", "policies", "prompts")),
 )
 
@@ -114,13 +116,13 @@ def _without_gate(params: Record | None) -> Record:
 
 
 def _code(snapshot: Snapshot) -> dict[str, str]:
-    modules = (name for name in snapshot.tree.files(PACKAGE) if name.endswith(".py"))
+    modules = (name for name in snapshot.tree.files(PACKAGE) if name.endswith(CODE_SUFFIXES))
     return {name: snapshot.tree.md5(f"{PACKAGE}/{name}") for name in modules}
 
 
 @cache
 def _installed_code() -> dict[str, str]:
-    return {n: file_md5(INSTALLED / n) for n in files_under(INSTALLED) if n.endswith(".py")}
+    return {n: file_md5(INSTALLED / n) for n in files_under(INSTALLED) if n.endswith(CODE_SUFFIXES)}
 
 
 def _among(names: list[str], patterns: tuple[str, ...]) -> list[str]:

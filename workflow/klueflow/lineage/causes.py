@@ -18,7 +18,15 @@ from klueflow.record.runs import Cell, Run
 from klueflow.record.snapshot import Snapshot
 
 CauseKind = Literal[
-    "data", "predictions", "tokenizer", "checkpoint", "params", "seed", "code", "environment"
+    "data",
+    "predictions",
+    "prompt",
+    "tokenizer",
+    "checkpoint",
+    "params",
+    "seed",
+    "code",
+    "environment",
 ]
 KINDS = get_args(CauseKind)
 

@@ -66,10 +66,14 @@ class Contents:
         file = snapshot.set_manifest(pair, "download", split)["file"]
         settings = snapshot.settings(pair, "validate" if split == "train" else "validate_eval")
         options = ReadOptions(**settings["sets"][split]["reading"])
-        source = path or self.artifacts.file(paths.raw(pair.task, split), file)
+        output = paths.raw(pair.task, split)
         with TemporaryDirectory() as scratch:
             # The format goes by the name, which a cached file has lost.
-            named = shutil.copyfile(source, Path(scratch, Path(file).name))
+            named = Path(scratch, file)
+            inside = [] if path else [n[len(output) + 1 :] for n in self.artifacts.listing(output)]
+            for name in [own for own in inside if own.startswith(f"{file}/")] or [file]:
+                Path(scratch, name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path or self.artifacts.file(output, name), Path(scratch, name))
             records = read_records(snapshot.evaluations[pair].like, named, options)
         return {
             str(record["id"]): {

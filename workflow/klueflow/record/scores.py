@@ -1,6 +1,6 @@
 """A score file, and when two scores are the same."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from klueflow.base.files import Record
 
@@ -24,14 +24,16 @@ class SeedScore:
     # For a rate, the counts behind it.
     counts: Record
     unanswered: int = 0
+    # What always giving the best single answer would score, where the task says.
+    constant: Metrics = field(default_factory=dict)
 
     @classmethod
     def of(cls, stored: Record) -> "SeedScore":
         rest = dict(stored)
         n, notes, n_overlap = rest.pop("n", 0), rest.pop("notes", []), rest.pop("n_overlap", None)
         unseen, counts = dict(rest.pop("without_overlap", ())), dict(rest.pop("counts", ()))
-        unanswered = rest.pop("unanswered", 0)
-        return cls(rest, n, notes, n_overlap, unseen, counts, unanswered)
+        unanswered, constant = rest.pop("unanswered", 0), dict(rest.pop("constant", ()))
+        return cls(rest, n, notes, n_overlap, unseen, counts, unanswered, constant)
 
 
 def same_score(a: float | None, b: float | None) -> bool:

@@ -15,7 +15,7 @@ from klueflow.record.runs import Run
 if TYPE_CHECKING:
     from klueflow.record.documents import Documents
 
-OFFICIAL = ("klue-v1.1", "klue-v1.0", "korquad-v1.0")
+OFFICIAL = ("klue-v1.1", "klue-v1.0", "korquad-v1.0", "kobest-v1", "kmmlu", "click", "haerae-v1.1")
 
 
 class Place(NamedTuple):
@@ -96,6 +96,7 @@ class TaskEvaluation(Evaluation):
             "overlap_with": " ".join(self.entry["overlap_with"]),
             "pretraining_checked": " ".join(self.entry["pretraining"]) or "no",
         }
+        found["constant"] = decimal(self.score(self.runs[0], split).constant.get(metric))
         if self.entry["overlap_with"]:
             by_seed = [self.score(run, split) for run in self.runs]
             found["overlap_share"] = decimal(100 * (by_seed[0].n_overlap or 0) / by_seed[0].n)

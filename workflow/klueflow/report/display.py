@@ -40,7 +40,7 @@ SHOWN = (
     "n",
     "dataset",
 )
-DECIMALS = ("mean", "ci_low", "ci_high", "sd", "overlap_share", "mean_without_overlap")
+DECIMALS = ("mean", "ci_low", "ci_high", "sd", "overlap_share", "mean_without_overlap", "constant")
 CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
     (
         lambda row: row["dataset"].startswith("sample") and is_standalone(row),
@@ -66,13 +66,18 @@ CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
         "the score is over all rows together.",
     ),
     (lambda row: "+spacing" in row["dataset"], "This is dev with seeded spacing errors."),
+    (
+        lambda row: bool(row.get("constant")),
+        "`constant` is the score of giving the best single answer to every question.",
+    ),
     (lambda row: row["benchmark"] != "klue", "Not a KLUE task, and no part of a KLUE average."),
     (
         lambda row: row["dataset"] == "klue-v1.0",
         "The Hub holds KLUE v1.0, which differs from v1.1 in NER, MRC and DP.",
     ),
     (
-        lambda row: row["seeds"] == "1",
+        # With no shots and no sampling, a language model has nothing that a seed could change.
+        lambda row: row["seeds"] == "1" and row.get("shots") != "0",
         "One seed: seed variance is unmeasured, and not in the interval.",
     ),
     (lambda row: bool(row["collapsed_seeds"]), "A seed collapsed; collapsed_seeds names it."),
@@ -157,8 +162,7 @@ def render_summary(rows: list[Row], composite: Sequence[str] = ()) -> str:
     columns = dict(zip(SHOWN, SHOWN, strict=True))
     if any(float(row["overlap_share"] or 0) for row in rows):
         columns |= {"overlap": "overlap_share", "without": "mean_without_overlap"}
-    if any(row.get("count") for row in rows):
-        columns["count"] = "count"
+    columns |= {name: name for name in ("constant", "count") if any(row.get(name) for row in rows)}
     if any(row.get("unanswered", "") not in ("", "0") for row in rows):
         columns["unanswered"] = "unanswered"
 

@@ -16,7 +16,7 @@ COLUMNS = (
     *("gold_pos", "moved_tokens", "environment", "benchmark"),
     *("overlap_share", "mean_without_overlap", "overlap_with", "pretraining_checked"),
     *("collapsed_seeds", "count", "signature", "pinned", "notes", "kind"),
-    *("unanswered", "prompt_hash"),
+    *("unanswered", "prompt_hash", "constant", "method", "shots", "tokens"),
 )
 
 # A row as it is read back.

@@ -42,13 +42,13 @@ def score_predictions(
 def score_lines(scorer: Scorer[Any], gold: list[Record], lines: list[Line]) -> Score:
     """They are checked, and in the order of the gold."""
     score = scorer.score(gold, lines)
-    if not (names := [line["id"] for line in lines if "unanswered" in line]):
+    if not (names := {line["id"]: line["unanswered"] for line in lines if "unanswered" in line}):
         return score
     note = (
-        f"{len(names):,} rows are unanswered, and count as wrong: {name_some(names, 5)}. "
+        f"{len(names):,} rows are unanswered, and count as wrong: {name_some([*names], 5)}. "
         f"{scorer.unanswered_means}"
     )
-    return replace(score, notes=[note, *score.notes], unanswered=len(names))
+    return replace(score, notes=[note, *score.notes], reasons=names)
 
 
 def id_problems(gold: Sequence[str], given: Sequence[str], missing: bool = True) -> list[str]:

@@ -19,7 +19,14 @@ class Score:
     metrics: dict[str, float | None]
     n: int
     notes: list[str] = field(default_factory=list)
-    unanswered: int = 0
+    # Why each unanswered row is so, by id.
+    reasons: dict[str, str] = field(default_factory=dict)
+    # For each metric, the score of the best answer that is the same for all rows.
+    constant: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def unanswered(self) -> int:
+        return len(self.reasons)
 
 
 R = TypeVar("R", bound=Row)

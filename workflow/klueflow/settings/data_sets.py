@@ -28,6 +28,8 @@ class TaskSets:
             name: self.data.all or getattr(self.data, name) for name in SIDES
         }
         self.files |= {name: s for name, s in extra.items() if isinstance(s, DataFile)}
+        # Whether any system reads its training side.
+        self.with_train = False
         self.decisions: dict[str, list[Record]] = {}
         self.decided_in: Record | None = None
         if file := self.data.decisions:
@@ -85,7 +87,8 @@ class TaskSets:
                 file = file.model_copy(update={"private": file.private or self.data.private})
                 own[name] = pin_file(self._key_of(name), file, self.inputs)
         splits = [name for name in names if name not in own]
-        if splits and self.likeness and self.key == "data":
+        published = load_spec(self.like).splits
+        if splits and ((self.likeness and self.key == "data") or splits[0] not in published):
             with under_key(self._key_of(splits[0])):
                 raise InputError(f"is missing. Give {self.task} a file for it, or one under `all`.")
         return pin_data(self.key, self.data, self.like, splits, files=self.inputs) | {"own": own}

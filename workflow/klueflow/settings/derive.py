@@ -2,14 +2,15 @@
 
 from pathlib import Path
 
+from klueflow.base.errors import InputError
 from klueflow.base.files import Record, document_text, md5
-from klueflow.base.plugins import standalone_part, standalone_tasks
+from klueflow.base.plugins import standalone_part, standalone_tasks, task_folders
 from klueflow.base.task_spec import KLUE, load_spec
 from klueflow.record import paths
 from klueflow.record.idle import IDLE_SETTINGS
 from klueflow.record.runs import TASK_CODE, Run, stage_keys
 from klueflow.settings.data_sets import TaskSets
-from klueflow.settings.input_files import ON_DISK, WORKSPACE_CODE, InputFiles
+from klueflow.settings.input_files import CODE_SUFFIXES, ON_DISK, WORKSPACE_CODE, InputFiles
 from klueflow.settings.kind import kind_name, system
 from klueflow.settings.params import task_settings
 from klueflow.settings.schema import Params
@@ -21,6 +22,7 @@ def derive_settings(params: Params, inputs: InputFiles = ON_DISK) -> dict[str, s
     files: dict[str, Record] = {}
     for model in params.models:
         files |= _by_path(Run("", model), system(params, model).model_settings(inputs))
+        files |= system(params, model).side_files()
     corpora = {name: pin_corpus(f"corpora.{name}", c, inputs) for name, c in params.corpora.items()}
     plan: Record = {"runs": [], "generated": [], "seeds": sorted(params.seeds)}
     plan["composite"] = params.composite and params.composite.model_dump()
@@ -34,9 +36,13 @@ def derive_settings(params: Params, inputs: InputFiles = ON_DISK) -> dict[str, s
     for task in standalone_tasks():
         plan["generated"] += standalone_part(task, "settings", "entries")(params)
         files |= standalone_part(task, "settings", "derive")(params, inputs)
+    if not (plan["runs"] or plan["generated"]):
+        raise InputError("params.yaml: no model runs on any of the tasks")
     files[paths.PLAN] = plan
     # dvc.lock hashes whole folders of code. This tells an auditor which file in one changed.
-    modules = [WORKSPACE_CODE / n for n in inputs.names(WORKSPACE_CODE) if n.endswith(".py")]
+    modules = [
+        WORKSPACE_CODE / n for n in inputs.names(WORKSPACE_CODE) if n.endswith(CODE_SUFFIXES)
+    ]
     files[paths.CODE_HASHES] = {"md5": {p.as_posix(): md5(inputs.read(p)) for p in modules}}
     # No stage reads this. It tells, from git alone, whether local files changed after the run.
     imports = {path: found._asdict() for path, found in inputs.imports().items()}
@@ -64,6 +70,9 @@ def _of_task(
     task, spec, entries = sets.task, load_spec(sets.like), []
     files: dict[str, Record] = {}
     systems = [own for model in params.models if (own := system(params, model)).runs_on(sets)]
+    # Training gets its own copy of dev when it selects on it, and otherwise never sees it.
+    trained_on = [n for n in sets.files if any(n in own.trained_on(task) for own in systems)]
+    sets.with_train = bool(trained_on)
     for own in systems:
         entry = {
             "task": task,
@@ -79,10 +88,6 @@ def _of_task(
         scoring = {key: entry[key] for key in ("overlap_with", "max_eval")}
         files |= _by_path(Run(task, own.name), _with_task(sets, own.task_settings(sets, scoring)))
         entries.append(entry)
-    # Training gets its own copy of dev when it selects on it, and otherwise never sees it.
-    trained_on = [
-        name for name in sets.files if any(name in own.trained_on(task) for own in systems)
-    ]
     # `with_train` and `models` change whenever a placeholder among that stage's inputs does.
     shared: dict[str, Record] = {
         "download_eval": sets.download(sets.evaluated),
@@ -106,8 +111,7 @@ def _by_path(run: Run, by_family: dict[str, Record]) -> dict[str, Record]:
 
 def _with_task(sets: TaskSets, by_family: dict[str, Record]) -> dict[str, Record]:
     """dvc.yaml cannot name a task's files, since a task may run those of another folder."""
-    spec = load_spec(sets.like)
-    folders = [WORKSPACE_CODE / "tasks" / name for name in (sets.like, spec.builds_on) if name]
+    folders = [WORKSPACE_CODE / "tasks" / name for name in task_folders(sets.like)]
 
     def code(family: str) -> dict[str, str]:
         files = (folder / name for folder in folders for name in stage_keys()[family].file_names)

@@ -11,6 +11,8 @@ from klueflow.data.pointers import Import, imports_on_disk
 
 # The workspace's copy, which is the one that runs.
 WORKSPACE_CODE = Path("workflow/klueflow")
+# Modules, and the templates of prompts.
+CODE_SUFFIXES = (".py", ".jinja")
 
 
 class InputFiles:

@@ -22,13 +22,17 @@ class Kind(ABC, Generic[Given]):
     # The key whose presence gives an entry this kind, and all the keys that the entry may have.
     key: ClassVar[str]
     schema: ClassVar[type[Section]]
+    other_keys: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, params: "Params", name: str) -> None:
         self.params, self.name = params, name
         self.given: Given = params.models[name]
 
     def runs_on(self, sets: "TaskSets") -> bool:
-        return True
+        return sets.task in self.wanted_tasks()
+
+    def wanted_tasks(self) -> list[str]:
+        return list(getattr(self.given, "only", None) or self.params.tasks)
 
     def layers(self, task: str) -> list[Record | None]:
         """Its own task settings, which win over the shared ones."""
@@ -44,6 +48,10 @@ class Kind(ABC, Generic[Given]):
 
     def model_settings(self, inputs: InputFiles) -> dict[str, Record]:
         """Of its stages that serve all tasks."""
+        return {}
+
+    def side_files(self) -> dict[str, Record]:
+        """By path, what a stage reads without depending on it, since it shapes no output."""
         return {}
 
     @abstractmethod
@@ -69,7 +77,8 @@ def system(params: "Params", model: str) -> Kind[Any]:
 
 def checked_model(given: object) -> Section:
     """With none of the keys, it gets the messages of an encoder that lacks its checkpoint."""
-    fitting = [kind for kind in kinds().values() if isinstance(given, dict) and kind.key in given]
+    keys = set(given) if isinstance(given, dict) else set()
+    fitting = [kind for kind in kinds().values() if keys & {kind.key, *kind.other_keys}]
     if len(fitting) > 1:
         raise ValueError(f"give only one of {' and '.join(kind.key for kind in fitting)}")
     return (fitting or [kinds()["encoder"]])[0].schema.model_validate(given)

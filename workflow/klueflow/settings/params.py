@@ -111,7 +111,9 @@ def _cross_checks(params: Params) -> Iterator[str]:
     for name in params.models:
         if not MODEL_NAME.fullmatch(name):
             yield f"models.{name}: a name is a-z, then any of a-z, 0-9, '_', '.' and '-'"
-        yield from system(params, name).problems()
+        yield from (own := system(params, name)).problems()
+        for task in (task for task in own.wanted_tasks() if task not in params.tasks):
+            yield f"models.{name}.only: {task} is not under tasks"
 
 
 def _name_problems(task: str, like: str) -> Iterator[str]:

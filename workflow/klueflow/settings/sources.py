@@ -44,8 +44,17 @@ def pin_data(
     pinned: Record = {"source": data.source, "splits": splits, "own": {}}
     if not splits:
         return pinned | {"source": None}
-    if data.source == "github":
-        return pinned | {"revision": spec.release.commit, "url": data.mirror or spec.release.url}
+    if data.source in ("github", "hub") and not spec.release.repository:
+        raise InputError(
+            f"params.yaml: tasks.{task}.data.dev: is missing, and {task} has no source"
+        )
+    if data.source == "github" or (data.source == "hub" and spec.release.is_on_hub):
+        origin = {"source": "hub" if spec.release.is_on_hub else "github"}
+        return (
+            pinned
+            | origin
+            | {"revision": spec.release.commit, "url": data.mirror or spec.release.url}
+        )
     with under_key(f"{key}.{source_key}"):
         if data.source == "hub":
             if spec.release != KLUE:
@@ -65,7 +74,11 @@ def pin_data(
                 f"{data.source!r} is not sample, github, hub or a folder in {LOCAL_ROOT}/"
             )
     official = [*(spec.splits[split] for split in splits), *spec.companions]
-    hashes = files.fingerprint(folder, (file.path for file in official))
+    if spec.release.is_on_hub and files.is_dir(folder / spec.release.folder):
+        folder /= spec.release.folder
+    hashes = files.fingerprint(folder, (part.path for file in official for part in file.files))
+    if data.source == "sample" and spec.release.is_on_hub and not hashes:
+        raise InputError(f"params.yaml: {task} has no sample. Set tasks.{task}.data.source to hub.")
     return pinned | {"revision": None, "folder": folder.as_posix(), "files": hashes}
 
 

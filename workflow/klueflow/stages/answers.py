@@ -14,7 +14,6 @@ from klueflow.base.files import (
     Record,
     file_sha256,
     read_document,
-    read_stored_lines,
     write_manifest,
     write_text,
 )
@@ -29,7 +28,7 @@ def run(
     task: str, settings: Path, data: Path, gold: Path, made: Path, out: Path, manifest: Path
 ) -> None:
     given, entries = read_document(settings), []
-    for file in [*given.get("own", {}).values(), *_made_files(made, given.get("made_by"))]:
+    for file in [*given.get("own", {}).values(), *_made_files(made, given)]:
         table = gold / sample_name(given["max_eval"]) / f"{file['eval_set']}.parquet"
         with unchanged({"own": {"": file}} if "sha256" in file else {}):
             found = _read(task, file, table, data / table.name)
@@ -46,18 +45,17 @@ def run(
     write_manifest(manifest, entries)
 
 
-def _made_files(made: Path, stage: str | None) -> Iterator[Record]:
+def _made_files(made: Path, given: Record) -> Iterator[Record]:
+    stage, reading = given.get("made_by"), given.get("reading", {})
     for path in sorted(made.glob(f"{stage}/*/*.jsonl")) if stage else ():
         place = {"path": path.as_posix(), "run": int(path.parent.name), "eval_set": path.stem}
-        yield place | {"reading": {"missing": "wrong"}, "decided": []}
+        yield place | {"reading": reading, "decided": []}
 
 
 def _read(task: str, file: Record, table: Path, whole: Path) -> Answers:
-    if not (facts := read_facts(table))["labelled"]:
-        return Answers([*read_stored_lines(Path(file["path"]))])  # type: ignore[list-item]
+    facts, path = read_facts(table), Path(file["path"])
+    options = AnswerOptions(**file["reading"], hints=PARAMS_KEYS)
     # The system may well have answered rows that max_eval or a decision leaves out.
     ids = [row["id"] for row in read_table(whole)]
-    gold = Gold(task, read_table(table), facts["labels"], ids, file["decided"])
-    return read_answers(
-        gold, Path(file["path"]), AnswerOptions(**file["reading"], hints=PARAMS_KEYS)
-    )
+    gold = Gold(task, read_table(table), facts["labels"], ids, file["decided"], facts["labelled"])
+    return read_answers(gold, path, options)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from klueflow.base.files import read_document, write_document
+from klueflow.base.files import Record, read_document, write_document
 from klueflow.base.tables import read_facts, read_table
 from klueflow.data.sampling import sample_name
 from klueflow.scoring.predictions import read_predictions, score_predictions
@@ -24,10 +24,11 @@ def run(task: str, settings: Path, gold: Path, predictions: Path, overlap: Path,
         if 0 < len(unseen_rows) < len(rows):
             unseen = score_predictions(task, unseen_rows, unseen_lines, str(path), labels).metrics
         # Lists stay out of the `dvc metrics show` table.
-        details = {
+        details: Record = {
             "notes": score.notes,
             "without_overlap": [[name, unseen.get(name)] for name in score.metrics],
         }
+        details |= {"constant": [*score.constant.items()]} if score.constant else {}
         counts = {"n": score.n, "n_overlap": len(rows) - len(unseen_rows)}
         counts |= {"unanswered": score.unanswered} if score.unanswered else {}
         target = out / path.relative_to(predictions).with_suffix(".json")

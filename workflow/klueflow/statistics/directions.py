@@ -5,11 +5,11 @@ import math
 COUNTED = ("invented_answers", "invented_triples", "ungrounded_triples")
 SHARES = ("kobertscore_f1", "kobertscore_precision", "kobertscore_recall")
 # 1 where more is better, as for all others. Abstaining is neither good nor bad in itself.
-DIRECTIONS = {**dict.fromkeys(COUNTED, -1), "abstention_rate": 0}
+DIRECTIONS = {**dict.fromkeys(COUNTED, -1), "abstention_rate": 0, "position_bias": 0}
 RANGES = {
     **dict.fromkeys(COUNTED, (0, math.inf)),
     **dict.fromkeys(SHARES, (0, 1)),
-    "pearsonr": (-100, 100),
+    **dict.fromkeys(("pearsonr", "position_bias"), (-100, 100)),
 }
 
 

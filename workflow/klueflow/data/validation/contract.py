@@ -79,6 +79,11 @@ class DataContract:
     # What is left to do for a row once its labels have their listed spelling.
     once_spelled: Callable[[Record], Record] | None = None
 
+    # What only the file's rows together can settle.
+    together: Callable[[list[Record]], list[Record]] = list
+    # The fields that a spreadsheet must have, if not the inputs.
+    table_inputs: Sequence[str] = ()
+
     def stored_columns(self, labelled: bool = True) -> dict[str, Column]:
         kept = {n: c for n, c in self.columns.items() if labelled or n not in self.targets}
         return {"id": Column(Text)} | kept

@@ -6,12 +6,12 @@ from functools import cache
 from pathlib import Path
 
 from klueflow.base.errors import InputError
-from klueflow.base.files import Record
+from klueflow.base.files import Record, data_files
 from klueflow.base.hangul import composed, has_decomposed
 from klueflow.base.hints import DATA_FLAGS, Flags
 from klueflow.base.names import LabelSpelling, match_columns
 from klueflow.base.task_spec import load_spec
-from klueflow.base.user_files import FAULTS, LINE, check_row_count, read_json_lines
+from klueflow.base.user_files import FAULTS, FILE, LINE, check_row_count, read_json_lines
 from klueflow.data import spreadsheets
 from klueflow.data.spreadsheets.layout import Columns, NoHeaderError
 from klueflow.data.validation.contract import DataContract, load_contract
@@ -54,7 +54,16 @@ def read_records(
 
     `whole` keeps a spreadsheet's other columns too.
     """
-    records = list(_records(task, load_contract(task), path, options, whole))
+    contract = load_contract(task)
+    if path.is_dir() and load_spec(task).splits["dev"].parts:
+        # Their own ids repeat from file to file, where they have any.
+        records = [
+            record | {"id": f"{file.stem}-{number}", FILE: file.stem}
+            for file in data_files(path)
+            for number, record in enumerate(_records(task, contract, file, options, whole), 1)
+        ]
+    else:
+        records = list(_records(task, contract, path, options, whole))
     if not records:
         raise InputError(f"{path}: has no rows")
     check_row_count(path, len(records))
@@ -80,7 +89,7 @@ def read_rows(
             faults = [*record.get(FAULTS, ()), *row.get("faults", ())]
             row |= {"faults": faults, "line": record.get(LINE), "was_decomposed": was_decomposed}
             rows.append(contract.once_spelled(row) if contract.once_spelled else row)
-    return rows
+    return contract.together(rows)
 
 
 def _field_names(contract: DataContract, options: ReadOptions) -> dict[str, Sequence[str]]:
@@ -103,12 +112,13 @@ def _records(
     elif suffix in (".jsonl", ".ndjson"):
         records = _line_records(path, options.encoding)
     elif suffix in spreadsheets.SUFFIXES and contract.flat:
-        required = [*contract.inputs, *(contract.targets if options.labelled else ()), *mapped]
+        inputs = contract.table_inputs or contract.inputs
+        required = [*inputs, *(contract.targets if options.labelled else ()), *mapped]
         if ignored := [name for name in required if not names[name]]:
             raise InputError(f"columns: {ignored[0]} is needed, and cannot be left out")
         numbers = [name for name in contract.targets if name != contract.label_column]
         required = list(dict.fromkeys(required))
-        columns = Columns(names, required, contract.inputs, numbers, with_others=whole)
+        columns = Columns(names, required, inputs, numbers, with_others=whole)
         table = spreadsheets.read_spreadsheet(
             path, columns, options.encoding, options.sheet, options.quoted
         )

@@ -12,7 +12,7 @@ from pandera.errors import SchemaErrors
 from pydantic import FailFast, TypeAdapter, ValidationError
 
 from klueflow.base.errors import InputError, name_some
-from klueflow.base.files import Record, file_sha256
+from klueflow.base.files import Record, data_files, data_sha256
 from klueflow.base.task_spec import load_spec
 from klueflow.base.user_files import check_size
 from klueflow.data.validation.contract import RowRule, load_contract
@@ -181,8 +181,8 @@ def check_file(
     warn: bool = True,
 ) -> Validation:
     contract, splits = load_contract(task), load_spec(task).splits.values()
-    check_size(path, path.stat().st_size)
-    published = published or file_sha256(path) in {file.sha256 for file in splits}
+    check_size(path, sum(file.stat().st_size for file in data_files(path)))
+    published = published or data_sha256(path) in {file.sha256 for file in splits}
     rows = read_rows(task, path, options, verbatim=published)
     if decisions:
         rows = apply_decisions(contract, rows, list(decisions), label_spelling(task, options))

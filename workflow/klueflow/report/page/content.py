@@ -52,6 +52,9 @@ def gather(results: Path) -> Record:
         "rows": [
             r | {"main": r["metric"] == main[r["task"]], "published": published(r)} for r in rows
         ],
+        "optional": [
+            c for c in ("constant", "unanswered") if any(r[c] not in ("", "0") for r in rows)
+        ],
         "caveats": caveats(rows, as_stored=True),
         "composite": composite_lines(read_summary(root / paths.COMPOSITE)),
         "comparisons": read_summary(root / paths.COMPARISONS),

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, PositiveInt
+from pydantic import Field, PositiveInt
 
 from klueflow.base.errors import InputError
 from klueflow.base.files import Record
+from klueflow.base.plugins import has_part
 from klueflow.pretrained.files import TOKENIZER_FILES, WEIGHT_FILES
 from klueflow.settings.data_sets import TaskSets
 from klueflow.settings.input_files import InputFiles
@@ -41,14 +42,10 @@ class OnTask(Naming):
     max_answer_length: PositiveInt = 30
 
 
-def _by_name(given: object) -> object:
-    is_names = isinstance(given, list) and all(isinstance(name, str) for name in given)
-    return dict.fromkeys(given) if is_names and isinstance(given, list) else given
-
-
 class Shipped(Section):
     classifier: Source
-    tasks: Annotated[dict[str, OnTask | None] | None, BeforeValidator(_by_name)] = None
+    tasks: dict[str, OnTask | None] | None = None
+    only: list[str] | None = None
     memory_mb: PositiveInt = 4000
 
 
@@ -83,6 +80,8 @@ class Classifier(Kind[Shipped]):
         from klueflow.systems.classifier.uses import UnfitError, fit
 
         source, inputs = self.given.classifier, sets.inputs
+        if not (has_part(sets.like, "classifier") or has_part(sets.like, "head")):
+            return f"no classifier can do {sets.like}"
         if source.revision or not inputs.exists(Path(source.source)):
             return None
         with under_key(f"models.{self.name}.classifier.source"):
@@ -96,15 +95,15 @@ class Classifier(Kind[Shipped]):
 
     def model_settings(self, inputs: InputFiles) -> dict[str, Record]:
         """It has none. This is where it is known to fit no task."""
-        tasks = self.given.tasks or self.params.tasks
+        tasks, named = self.wanted_tasks(), {*(self.given.only or ()), *(self.given.tasks or ())}
         misfits = {task: self._misfit(TaskSets(self.params, task, inputs)) for task in tasks}
-        if tasks and (any if self.given.tasks else all)(misfits.values()):
+        if tasks and (all(misfits.values()) or any(map(misfits.get, named))):
             lines = [f"{task}: {reason}" for task, reason in misfits.items() if reason]
             raise InputError("\n  ".join([f"params.yaml: models.{self.name} does not fit", *lines]))
         return {}
 
     def runs_on(self, sets: TaskSets) -> bool:
-        return sets.task in self.given.tasks if self.given.tasks else not self._misfit(sets)
+        return super().runs_on(sets) and not self._misfit(sets)
 
     def entry(self, task: str) -> Record:
         return {"seeds": [1]}

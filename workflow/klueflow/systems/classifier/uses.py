@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from klueflow.base.errors import InputError, name_some
 from klueflow.base.files import Record
 from klueflow.base.hints import PARAMS_KEYS
-from klueflow.base.task_spec import optional_part
+from klueflow.base.plugins import optional_part
 from klueflow.data.validation.labels import Labels, are_class_numbers
 from klueflow.systems.classifier.files import EXPORT, SEQUENCE, SPAN, About
 

@@ -35,4 +35,5 @@ class Model(Section):
     tokenizer: TokenizerSource | None = None
     defaults: Overrides = None
     tasks: dict[str, Overrides] | None = None
+    only: list[str] | None = None
     memory_mb: PositiveInt = 4000

@@ -5,6 +5,7 @@ from importlib.metadata import version
 
 from klueflow.base.errors import InputError
 from klueflow.base.files import Record, value_sha256
+from klueflow.base.plugins import has_part
 from klueflow.base.task_spec import load_spec
 from klueflow.data.local import LOCAL_ROOT
 from klueflow.pretrained.files import CODE_FILES, TOKENIZER_FILES, WEIGHT_FILES
@@ -25,13 +26,16 @@ TRAINING_KEYS = (
 SUMMARY_KEYS = ("select", "gold_pos")
 # Files beside the code that selects a checkpoint, which it never imports.
 NOT_IN_SELECTION = {
-    *("data.py", "analysis.py", "predictions.py", "answers.py", "classifier.py"),
+    *("data.py", "analysis.py", "predictions.py", "answers.py", "classifier.py", "prompt.py"),
     *("task_tokenizer.py", "trainer.py"),
 }
 
 
 class Encoder(Kind[Model]):
     key, schema = "checkpoint", Model
+
+    def runs_on(self, sets: TaskSets) -> bool:
+        return super().runs_on(sets) and has_part(sets.like, "head")
 
     def layers(self, task: str) -> list[Record | None]:
         return [self.given.defaults, (self.given.tasks or {}).get(task)]

@@ -1,4 +1,4 @@
-"""`models.NAME.predictions`, and the settings of its stages."""
+"""`models.NAME.predictions` and `replies`, and the settings of its stages."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,9 +16,9 @@ from klueflow.settings.sources import pin_file
 
 class AnswerFile(TableFile):
     eval_set: str = "dev"
-    columns: dict[Literal["id", "prediction", "probabilities"], Name | None] = Field(
-        default_factory=dict
-    )
+    columns: dict[
+        Literal["id", "prediction", "probabilities", "reply", "finish_reason"], Name | None
+    ] = Field(default_factory=dict)
     label_names: dict[Name, Name] = Field(default_factory=dict)
     label_order: LabelOrder | None = None
     by_order: bool = False
@@ -33,24 +33,37 @@ Files = Annotated[list[AnswerFile], Field(min_length=1), BeforeValidator(_listed
 
 
 class Answers(Section):
-    predictions: Annotated[dict[str, Files], Field(min_length=1)]
+    predictions: Annotated[dict[str, Files], Field(min_length=1)] | None = None
+    replies: Annotated[dict[str, Files], Field(min_length=1)] | None = None
 
 
 class Stored(Kind[Answers]):
-    key, schema = "predictions", Answers
+    key, schema, other_keys = "predictions", Answers, ("replies",)
+
+    @property
+    def _files(self) -> dict[str, list[AnswerFile]]:
+        return (self.given.predictions or {}) | (self.given.replies or {})
+
+    def _key(self, task: str) -> str:
+        given = "replies" if task in (self.given.replies or ()) else "predictions"
+        return f"models.{self.name}.{given}.{task}"
 
     def runs_on(self, sets: TaskSets) -> bool:
-        return sets.task in self.given.predictions
+        return sets.task in self._files
 
     def _by_set(self, task: str) -> dict[str, list[AnswerFile]]:
         found = defaultdict(list)
-        for file in self.given.predictions[task]:
+        for file in self._files[task]:
             found[file.eval_set].append(file)
         return found
 
     def problems(self) -> Iterator[str]:
-        for task in self.given.predictions:
-            key, by_set = f"models.{self.name}.predictions.{task}", self._by_set(task)
+        if not self._files:
+            yield f"models.{self.name}: lists no task"
+        for task in self._files:
+            key, by_set = self._key(task), self._by_set(task)
+            if task in (self.given.predictions or ()) and task in (self.given.replies or ()):
+                yield f"{key}: {task} is under predictions too"
             if task not in self.params.tasks:
                 yield f"{key}: {task} is not under tasks"
             if len(set(map(len, by_set.values()))) > 1:
@@ -64,7 +77,8 @@ class Stored(Kind[Answers]):
         return {"seeds": list(range(1, count + 1))}
 
     def task_settings(self, sets: TaskSets, scoring: Record) -> dict[str, Record]:
-        key, own = f"models.{self.name}.predictions.{sets.task}", {}
+        key, own = self._key(sets.task), {}
+        raw = {"replies": sets.task in (self.given.replies or ())}
         for split, files in self._by_set(sets.task).items():
             sets.require_scored(f"{key}.eval_set", split)
             for run, file in enumerate(files, 1):
@@ -73,7 +87,7 @@ class Stored(Kind[Answers]):
                 own[f"{run}/{split}"] = pin_file(key, wanted, sets.inputs) | {
                     "run": run,
                     "eval_set": split,
-                    "reading": file.model_dump(exclude={"source", "eval_set"}),
+                    "reading": file.model_dump(exclude={"source", "eval_set"}) | raw,
                     "decided": sets.decided_ids().get(sets.origin_of(split), []),
                 }
         return {"answers": {"own": own, "max_eval": scoring["max_eval"]}, "score_answers": scoring}

@@ -18,11 +18,11 @@ from klueflow.base.errors import InputError
 from klueflow.base.hangul import compose_hangul
 from klueflow.pretrained.effective_tokenizer import write_effective_tokenizer
 from klueflow.pretrained.in_place import ModelFiles
+from klueflow.pretrained.onednn import use_onednn
 from klueflow.pretrained.positions import usable_positions
 from klueflow.pretrained.runtime import Runtime
 from klueflow.systems.encoder.training.batching import micro_batches
 from klueflow.systems.encoder.training.loading import load_pretrained
-from klueflow.systems.encoder.training.onednn import use_onednn
 from klueflow.systems.encoder.vocabularies import unknown_id
 from klueflow.tasks.bertscore.options import Options
 

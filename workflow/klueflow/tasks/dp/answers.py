@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from klueflow.answers.form import AnswerForm, OtherRowError
+from klueflow.answers.replies.reply import Reply
 from klueflow.base.files import Record
 from klueflow.base.user_files import FAULTS, LINE
 from klueflow.data.validation.conll import conll_blocks, unequal_width
@@ -49,6 +50,23 @@ class DpForm(AnswerForm):
         if not isinstance(parse, dict):
             return parse
         return parse | {"labels": self.spell(parse.get("labels"))}
+
+    def from_reply(self, row: Record, reply: Reply) -> Record:
+        """A word with no usable arc is made its own head, which is never right."""
+        size, given = len(row["words"]), reply.json_objects()
+        arcs: dict[int, tuple[int, str]] = {}
+        for place, arc in enumerate(given, 1):
+            word, head = (str(value) for value in (arc.get("index", place), arc.get("head")))
+            numbers, label = list(map(str, range(size + 1))), self.spell(arc.get("label"))
+            if word in numbers[1:] and head in numbers and label in self.labels.values:
+                arcs.setdefault(int(word), (int(head), label))
+        if not arcs:
+            raise reply.lacks()
+        heads, labels = zip(
+            *(arcs.get(n, (n, self.labels.values[0])) for n in range(1, size + 1)), strict=True
+        )
+        parse = {"heads": list(heads), "labels": list(labels)}
+        return {"prediction": parse, "unmapped": max(size, len(given)) - len(arcs)}
 
     def labels_of(self, prediction: Any) -> list[Any]:
         labels = prediction.get("labels") if isinstance(prediction, dict) else None

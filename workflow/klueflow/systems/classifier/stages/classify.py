@@ -62,7 +62,7 @@ def _predict(task: str, given: Record, folder: Path, tables: list[Path], out: Pa
     except UnfitError as error:
         raise InputError(
             f"{origin} does not fit {task}: {error}\n"
-            "To run it on some of the tasks only, list those under its `tasks`."
+            "To run it on some of the tasks only, list those under its `only`."
         ) from None
     runtime, entries = Runtime.start(given | {"precision": "fp32"}), []
     model = Trained(folder, origin, about, names, runtime, given["max_length"])

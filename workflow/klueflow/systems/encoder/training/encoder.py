@@ -9,13 +9,13 @@ from torch.nn.utils.rnn import pad_sequence
 
 from klueflow.base.errors import InputError
 from klueflow.base.files import Record
+from klueflow.pretrained.onednn import use_onednn
 from klueflow.pretrained.positions import usable_positions
 from klueflow.systems.encoder.training.batching import micro_batches, packed_micro_batches
 from klueflow.systems.encoder.training.dropout import use_quick_dropout
 from klueflow.systems.encoder.training.embeddings import TouchedRows
 from klueflow.systems.encoder.training.head import Encoded
 from klueflow.systems.encoder.training.loading import load_pretrained
-from klueflow.systems.encoder.training.onednn import use_onednn
 from klueflow.systems.encoder.training.packing import allow_packing, run_packed
 from klueflow.systems.encoder.training.transplant import Transplant
 

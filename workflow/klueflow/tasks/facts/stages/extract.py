@@ -60,7 +60,8 @@ def _load(given: Record, connection: Path) -> tuple[Model, Record]:
     decoding = Decoding(**{field.name: given[field.name] for field in fields(Decoding)})
     if server := given.get("server"):
         link = Connection(**read_document(connection))
-        return ServedModel(**server, decoding=decoding, connection=link), {"server": server}
+        served = ServedModel(**server, decoding=decoding, connection=link)
+        return served, {"server": server | {"digest": served.digest}}
     from klueflow.llm.local_model import LocalModel
 
     source = given["checkpoint"]

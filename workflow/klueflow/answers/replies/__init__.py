@@ -1,0 +1,1 @@
+"""Reads the answer in a language model's reply by general rules, and never guesses."""

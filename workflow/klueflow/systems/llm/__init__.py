@@ -1,0 +1,1 @@
+"""A prompted language model, in this process or on a server: `models.NAME.llm`."""

@@ -1,0 +1,68 @@
+"""The keys of an entry of `models` that has `llm`."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PositiveInt, model_validator
+
+from klueflow.llm.server import Connection
+from klueflow.settings.section import Name, Section
+
+LOCAL_KEYS = {"source", "revision", "max_context"}
+CONNECTION_KEYS = {"concurrency", "timeout", "retries", "api_key_env"}
+BODY_KEYS = {"reasoning_effort", "max_completion_tokens"}
+
+
+class Source(Section):
+    """With `source` it runs in this process, and with `url` on a server."""
+
+    source: str | None = None
+    revision: str | None = None
+    max_context: PositiveInt | None = None
+    url: str | None = None
+    model: Name | None = None
+    digest: Name | None = None
+    concurrency: int = Connection.concurrency
+    timeout: float = Connection.timeout
+    retries: int = Connection.retries
+    api_key_env: str | None = None
+    extra_body: dict[str, Any] = {}
+    reasoning_effort: str | None = None
+    max_completion_tokens: PositiveInt | None = None
+
+    @model_validator(mode="after")
+    def _is_of_one_sort(self) -> Self:
+        if bool(self.source) == bool(self.url) or bool(self.url) != bool(self.model):
+            raise ValueError("give `source`, or else `url` and `model`")
+        given = {key for key in self.model_fields_set if getattr(self, key) is not None}
+        if odd := given - LOCAL_KEYS if self.source else given & LOCAL_KEYS:
+            raise ValueError(f"{min(odd)} has no effect with {'source' if self.source else 'url'}")
+        if own := self.extra_body.keys() & {"model", "messages", "prompt", "stream", "n"}:
+            raise ValueError(f"extra_body may not set {min(own)}")
+        return self
+
+
+class Asking(Section):
+    method: Literal["likelihood", "generate"] | None = None
+    shots: Annotated[int, Field(ge=0)] = 0
+    template: str | None = None
+    system: str | None = None
+    chat: bool | None = None
+    shuffle_options: bool = False
+    normalise: bool = False
+    label_names: dict[Name, Name] = {}
+    max_tokens: PositiveInt | None = None
+    # None leaves it to the server.
+    temperature: Annotated[float, Field(ge=0, le=2)] | None = 0.0
+    top_p: Annotated[float, Field(gt=0, le=1)] = 1.0
+    batch_size: PositiveInt = 16
+    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    max_eval: PositiveInt | None = None
+    threads: PositiveInt = 1
+
+
+class Prompted(Section):
+    llm: Source
+    defaults: Asking | None = None
+    tasks: dict[str, Asking | None] | None = None
+    only: list[str] | None = None
+    memory_mb: PositiveInt = 4000

@@ -1,0 +1,40 @@
+"""A prompt's template: Jinja, with the blocks `instruction`, `question` and `option`."""
+
+from typing import Any
+
+from jinja2 import StrictUndefined, TemplateError, TemplateSyntaxError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from klueflow.base.errors import InputError
+from klueflow.base.files import Record
+
+BLOCKS = ("instruction", "question", "option")
+
+
+class Template:
+    """A file with no blocks is the question. A row's text is only ever a value in it."""
+
+    def __init__(self, text: str) -> None:
+        environment = ImmutableSandboxedEnvironment(undefined=StrictUndefined, trim_blocks=True)
+        try:
+            self._template = environment.from_string(text)
+        except TemplateSyntaxError as error:
+            raise InputError(f"the template, line {error.lineno}: {error.message}") from None
+        if (blocks := {*self._template.blocks}) and (
+            "question" not in blocks or blocks - {*BLOCKS}
+        ):
+            raise InputError(f"a template has a block `question`, and none but {', '.join(BLOCKS)}")
+
+    def has(self, block: str) -> bool:
+        return block in self._template.blocks
+
+    def render(self, block: str, values: Record) -> str:
+        template: Any = self._template
+        try:
+            if not self.has(block):
+                return str(template.render(values)).strip() if block == "question" else ""
+            return "".join(template.blocks[block](template.new_context(values))).strip()
+        except (TemplateError, TypeError, ValueError, LookupError, ArithmeticError) as error:
+            raise InputError(
+                f"the template's {block}: {error}. It has {', '.join(values)}."
+            ) from None

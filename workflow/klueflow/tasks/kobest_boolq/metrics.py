@@ -1,0 +1,3 @@
+from klueflow.tasks.choice.metrics import KobestScorer
+
+SCORER = KobestScorer
