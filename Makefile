@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install run test test-all test-slurm lint lock
+.PHONY: install run test test-all test-servers test-slurm lint lock
 
 install: .venv/installed
 
@@ -24,6 +24,14 @@ test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadscope
 
 test-all: test
+
+SERVERS := $(CURDIR)/.venv/servers
+
+test-servers: export PATH := $(PATH):$(SERVERS)/bin
+test-servers: install
+	command -v llama-server && command -v ollama || micromamba create --yes --prefix "$(SERVERS)" \
+		--override-channels --channel conda-forge 'llama.cpp=*=cpu*' 'ollama=*=cpu*'
+	$(BIN)/pytest tests/servers/check_servers.py
 
 # Needs root, and Debian's slurm-wlm and munge.
 test-slurm: install

@@ -33,8 +33,10 @@ def serving(folder):
         ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)
     ) as own:
         Thread(target=own.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{own.server_port}"
-        own.shutdown()
+        try:
+            yield f"http://127.0.0.1:{own.server_port}"
+        finally:
+            own.shutdown()
 
 
 def in_columns(row, answer):

@@ -1,6 +1,7 @@
 """dvc.yaml must list the code that a stage runs, or an edit would leave a stale result."""
 
 import ast
+from functools import cache
 
 import pytest
 from ruamel.yaml import YAML
@@ -38,12 +39,18 @@ FOUND = {
 }
 
 
+@cache
 def source_of(module):
     path = WORKFLOW / module.replace(".", "/")
     return next((p for p in (path.with_suffix(".py"), path / "__init__.py") if p.exists()), None)
 
 
+@cache
 def imported_by(module, task):
+    return list(import_statements(module, task))
+
+
+def import_statements(module, task):
     tree = ast.parse(source_of(module).read_text("utf-8"))
     # The code behind checkpoint selection is hashed into the settings of the runs that use it.
     for statement in (s for s in tree.body if getattr(s, "name", "") != "selection_judge"):
