@@ -5,6 +5,7 @@ Each side's time runs from prompt strings to log-likelihoods, with its model alr
 
 import argparse
 import json
+import os
 import subprocess
 import sys
 import time
@@ -65,10 +66,15 @@ def install_peer(folder: Path) -> Path:
 def peer_process(python: Path, data: Path) -> Iterator[Any]:
     command = [str(python), str(Path(__file__).with_name("llm_peer.py")), str(THREADS)]
     fixed = {"model": str(ModelFiles.find(*MODEL, chat=True).folder), "data": str(data.resolve())}
-    pipe = subprocess.PIPE
+    pipe, offline = (
+        subprocess.PIPE,
+        os.environ | {"HF_HUB_OFFLINE": "1", "HF_EVALUATE_OFFLINE": "1"},
+    )
     with (
         TemporaryFile("w+") as log,
-        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, text=True) as process,
+        subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=log, text=True, env=offline
+        ) as process,
     ):
 
         def evaluate(task: str, shots: int, rows: int, batch_size: int) -> Any:

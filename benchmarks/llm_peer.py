@@ -65,15 +65,16 @@ def evaluate(model: str, data: str, task: str, shots: int, rows: int, batch_size
     return {
         "seconds": timed.seconds,
         "score": 100 * scores.get("f1,none", scores["acc,none"]),
-        "rows": [
-            {
-                "text": sample["arguments"][0][0],
-                "candidates": [candidate for _, candidate in sample["arguments"]],
-                "log_likelihoods": [value for value, _ in sample["filtered_resps"]],
-                "gold": int(sample["target"]),
-            }
-            for sample in found["samples"][task]
-        ],
+        "rows": list(map(row_of, found["samples"][task])),
+    }
+
+
+def row_of(sample: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "text": sample["arguments"][0][0],
+        "candidates": [candidate for _, candidate in sample["arguments"]],
+        "log_likelihoods": [value for value, _ in sample["filtered_resps"]],
+        "gold": sample["doc"]["label"] if "label" in sample["doc"] else sample["doc"]["answer"] - 1,
     }
 
 

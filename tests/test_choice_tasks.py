@@ -175,4 +175,4 @@ def test_a_split_of_many_files_is_downloaded_checked_and_sliced(llm, tmp_path, m
     (found,) = cli_json(capsys, "why", "workspace", "--example", "Criminal-Law-test-2")[1][
         "examples"
     ]
-    assert found["after"]["raw"]["Category"] == "Criminal Law"
+    assert found["after"]["raw"]["category"] == "Criminal Law"

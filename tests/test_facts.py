@@ -338,7 +338,7 @@ def test_on_klue_re_the_f1_is_the_official_micro_f1(shared, capsys, tmp_path):
     notes, answers = tmp_path / "notes.jsonl", tmp_path / "answers.jsonl"
     _, made = cli_json(capsys, "facts", "from-re", dev, "--output", notes)
     cli_json(capsys, "facts", "from-re", dev, "--predictions", labels, "--output", answers)
-    assert made == {"n": 7765, "silent": 4631}
+    assert made == {"n": 7765, "silent": 4631, "unanswered": 0, "notes": []}
     found, official = score_facts(notes, answers), score_files("re", dev, labels).metrics
     assert found["metrics"]["f1"] == pytest.approx(official["micro_f1"], abs=1e-4)
     assert found["metrics"]["invented_triples"] == official["invented_answers"]

@@ -137,7 +137,9 @@ def test_training_sees_dev_only_when_it_selects_on_dev(workspace):
 def test_a_metric_edit_reaches_only_runs_that_select_by_it(workspace):
     setting("models/b/tasks/ynat/select", "holdout")()
     metric = workspace / "workflow/klueflow/tasks/ynat/metrics.py"
-    assert changed_by(lambda: metric.write_text("# edited")) == {"finetune/ynat/b", "code"}
+    scoring = {f"{stage}/ynat/{m}" for stage in ("score", "alignment_report") for m in "ab"}
+    changed = changed_by(lambda: metric.write_text("# edited"))
+    assert changed == {"finetune/ynat/b", "statistics/ynat", "code", *scoring}
 
 
 @pytest.mark.parametrize("preset", ["quick", "cpu", "paper"])

@@ -61,7 +61,9 @@ def test_a_score_with_a_prompt_that_does_not_fit(servers, server, tmp_path):
     edit_json(folder / YNAT_DEV, lambda rows: rows[0].update(title="긴 제목 " * (CONTEXT // 4)))
     model = {"llm": {"url": servers[server], "model": NAME}, "defaults": {"max_tokens": 8}}
     data = {"source": "data/local/mine"}
-    write_params(folder, {"seeds": [1], "data": data, "tasks": {"ynat": {}}, "models": {"m": model}})
+    write_params(
+        folder, {"seeds": [1], "data": data, "tasks": {"ynat": {}}, "models": {"m": model}}
+    )
     run(folder)
     long, *others = read_stored_lines(folder / "results/outputs/ynat/m/ask/1/dev.jsonl")
     assert long["finish_reason"] == "too_long" and {own["served_model"] for own in others} == {NAME}

@@ -56,7 +56,7 @@ def generate(
         do_sample=decoding.temperature > 0,
         stopping_criteria=StoppingCriteriaList([ending]),
         **(sampling if decoding.temperature else {}),
-        **({"past_key_values": prefix.cache(len(prompts))} if prefix and skipped else {}),
+        **({"cache": prefix.cache(len(prompts))} if prefix and skipped else {}),
     )
     for row, tokens in enumerate(made[:, width:].tolist()):
         text = ending.text(tokens := tokens[: ending.lengths.get(row)])

@@ -98,7 +98,7 @@ class Tree:
             input_ids=torch.tensor([self.tokens], device=model.device),
             position_ids=torch.from_numpy(sees.sum(1) + self.skipped - 1)[None].to(model.device),
             attention_mask=None if mask is None else mask.to(model.device),
-            past_key_values=prefix.cache(),
+            cache=prefix.cache(),
             logits_to_keep=torch.tensor(read, device=model.device),
         ).logits[0]
         table, row_of = logits.float().log_softmax(-1), {node: row for row, node in enumerate(read)}

@@ -28,7 +28,7 @@ class SharedPrefix:
         self._layers = [(k[:, :, :kept], v[:, :, :kept]) for k, v in self._layers] if kept else []
         if kept < len(wanted):
             cache, rest = self.cache(), torch.tensor([wanted[kept:]], device=self.model.device)
-            self.model.base_model(input_ids=rest, past_key_values=cache, use_cache=True)
+            self.model.base_model(input_ids=rest, cache=cache, use_cache=True)
             self.tokens, self._layers = wanted, [(own.keys, own.values) for own in cache.layers]
         return len(wanted)
 
