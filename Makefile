@@ -27,10 +27,11 @@ test-all: test
 
 SERVERS := $(CURDIR)/.venv/servers
 
+# conda-forge's Ollama 0.24.0 crashes as it loads the model.
 test-servers: export PATH := $(PATH):$(SERVERS)/bin
 test-servers: install
 	command -v llama-server && command -v ollama || micromamba create --yes --prefix "$(SERVERS)" \
-		--override-channels --channel conda-forge 'llama.cpp=*=cpu*' 'ollama=*=cpu*'
+		--override-channels --channel conda-forge 'llama.cpp=9222=cpu*' 'ollama=0.20.7=cpu*'
 	$(BIN)/pytest tests/servers/check_servers.py
 
 # Needs root, and Debian's slurm-wlm and munge.

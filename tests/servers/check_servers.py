@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from real_servers import CONTEXT, NAME, llama_cpp, ollama
+from real_servers import CONTEXT, NAME, PLAIN_NAME, llama_cpp, ollama
 
 from engines import YNAT_DEV, run, summary
 from klueflow.base.errors import InputError
@@ -27,8 +27,8 @@ def servers(tmp_path_factory):
         yield {"ollama": url, "llama.cpp": cpp, "digest": digest}
 
 
-def served(url):
-    return ServedModel(url, NAME, None, Decoding(8), Connection(retries=0))
+def served(url, name=NAME):
+    return ServedModel(url, name, None, Decoding(8), Connection(retries=0))
 
 
 @either_server
@@ -41,11 +41,13 @@ def test_a_reply_is_what_the_same_weights_give_in_process(servers, server):
     assert reply["usage"]["prompt_tokens"] == expected["usage"]["prompt_tokens"]
 
 
-@either_server
-def test_plain_text_is_continued(servers, server):
+def test_plain_text_is_continued_and_never_put_into_a_template(servers):
     request = Request(text="Q: 1 + 1\nA: 2\n\nQ: 2 + 2\nA: 4\n\nQ: 1 + 1\nA:")
-    reply = served(servers[server]).reply(request)
-    assert (reply["output"].strip(), reply["finish_reason"]) == ("2", "stop")
+    for model in (served(servers["llama.cpp"]), served(servers["ollama"], PLAIN_NAME)):
+        reply = model.reply(request)
+        assert (reply["output"].strip(), reply["finish_reason"]) == ("2", "stop")
+    with pytest.raises(InputError, match="into the chat template"):
+        served(servers["ollama"]).reply(request)
 
 
 @either_server

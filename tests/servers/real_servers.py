@@ -10,7 +10,7 @@ from urllib.request import urlopen
 from engines import wait_until
 
 CONTEXT = 2048
-NAME = "smol"
+NAME, PLAIN_NAME = "smol", "plain"
 CHATML = (
     "{{ range .Messages }}<|im_start|>{{ .Role }}\n{{ .Content }}<|im_end|>\n{{ end }}"
     "<|im_start|>assistant\n"
@@ -54,13 +54,14 @@ def ollama(weights, folder):
         return subprocess.check_output(command, env=environment, cwd=folder, text=True)
 
     with running(["ollama", "serve"], f"{address}/api/version", folder / "log", environment):
-        (folder / "Modelfile").write_text(
-            f'FROM {weights}\nTEMPLATE """{CHATML}"""\n'
-            f"PARAMETER num_ctx {CONTEXT}\nPARAMETER num_thread 2\n"
-        )
-        ask("create", NAME)
+        for name, template in ((NAME, CHATML), (PLAIN_NAME, "{{ .Prompt }}")):
+            (folder / "Modelfile").write_text(
+                f'FROM {weights}\nTEMPLATE """{template}"""\nPARAMETER num_ctx {CONTEXT}\n'
+                "PARAMETER num_thread 2\nPARAMETER repeat_penalty 1\n"
+            )
+            ask("create", name)
         gguf = re.search(r"^FROM (/.+)$", ask("show", NAME, "--modelfile"), re.MULTILINE)[1]
-        yield f"{address}/v1", ask("list").splitlines()[1].split()[1], gguf
+        yield f"{address}/v1", ask("list", NAME).splitlines()[1].split()[1], gguf
 
 
 @contextmanager

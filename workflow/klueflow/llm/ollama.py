@@ -1,7 +1,8 @@
-"""What Ollama says only through its own API: a model's digest, and whether a prompt fits."""
+"""What Ollama says only through its own API: a model's digest, and what befalls a prompt."""
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from klueflow.base.files import Record
@@ -26,6 +27,13 @@ class Ollama:
             if own := _entry(call("/api/tags", None), model):
                 return cls(call, model, f"sha256:{own['digest'].removeprefix('sha256:')}")
         return None
+
+    @cached_property
+    def wraps_text(self) -> bool:
+        """Its /v1/completions puts even plain text into the model's template."""
+        shown = self.call("/api/show", {"model": self.name})
+        template = shown.get("template") if isinstance(shown, dict) else None
+        return "".join(str(template or "").split()) not in ("", "{{.Prompt}}")
 
     def would_cut(self, request: Request) -> bool:
         """Its OpenAI endpoint drops the shots, and then tokens, without a word."""

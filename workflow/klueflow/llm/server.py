@@ -162,6 +162,11 @@ class ServedModel:
             return [{"output": "", "finish_reason": TOO_LONG} for _ in requests]
 
     def _generated(self, request: Request) -> Record:
+        if self._ollama and not request.messages and self._ollama.wraps_text:
+            raise InputError(
+                f"Ollama would put the plain text into the chat template of {self._ollama.name}. "
+                "Leave out `chat: false`, or create the model without a template"
+            )
         if self._ollama and self._ollama.would_cut(request):
             raise OverContextError
         body = self.request | ({} if request.seed is None else {"seed": request.seed})
