@@ -25,13 +25,13 @@ test: install
 
 test-all: test
 
-SERVERS := $(CURDIR)/.venv/servers
+CONDA := micromamba create --yes --override-channels --channel conda-forge --prefix
 
-# conda-forge's Ollama 0.24.0 crashes as it loads the model.
-test-servers: export PATH := $(PATH):$(SERVERS)/bin
+# Each gets an environment of its own, since Ollama crashes beside llama.cpp's libraries.
+test-servers: export PATH := $(PATH):$(CURDIR)/.venv/llama.cpp/bin:$(CURDIR)/.venv/ollama/bin
 test-servers: install
-	command -v llama-server && command -v ollama || micromamba create --yes --prefix "$(SERVERS)" \
-		--override-channels --channel conda-forge 'llama.cpp=9222=cpu*' 'ollama=0.20.7=cpu*'
+	command -v llama-server || $(CONDA) ./.venv/llama.cpp 'llama.cpp=9222=cpu*'
+	command -v ollama || $(CONDA) ./.venv/ollama 'ollama=0.24.0=cpu*'
 	$(BIN)/pytest tests/servers/check_servers.py
 
 # Needs root, and Debian's slurm-wlm and munge.
