@@ -3,7 +3,7 @@
 import re
 
 OPENING, CLOSING = (
-    re.compile(rf"<{s}(?:think|thinking|thought|reasoning)>", re.I) for s in ("", "/")
+    re.compile(rf"(?i:<{s}(?:think|thinking|thought|reasoning)>)|\[{s}THINK\]") for s in ("", "/")
 )
 
 

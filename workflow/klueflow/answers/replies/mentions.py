@@ -12,21 +12,27 @@ BOXED = re.compile(r"\\boxed\s*\{(?:\\\w+\s*\{([^{}]*)\}|([^{}]*))\}")
 MARKUP = re.compile(r"[*`$]|^#+|\\[\[\]()]|</?answer>", re.MULTILINE)
 # What may be attached to a Korean word that is meant as itself.
 COPULA = r"입니다|이다|이에요|예요|이요|요|임|이죠|죠|이며|이고|이라|라|이었|였|일|인|같"
-ENDING = (
-    rf"(?=(?:{COPULA}|이|가|은|는|을|를|와|과|로|으로|에|나|도|랑|거나|다(?![가-힣]))|[^가-힣]|$)"
-)
+PARTICLE = r"이|가|은|는|을|를|와|과|로|으로|에|나|도|랑|거나|다(?![가-힣])"
+ENDING = rf"(?={COPULA}|{PARTICLE}|합니다|한다|됩니다|된다|[^가-힣]|$)"
+# Any other syllable makes a word or a count of a letter or a number, as in B형 or 3개.
+SIGN_ENDING = rf"(?:{ENDING}|(?=[번점의만뿐야지겠네]|정도|쯤))"
 # A syllable such as 예 or 네 is also the start of much else.
 SHORT_ENDING = r"(?=(?:입니다|이다|예요|라고|[이가] 아[니닌닙]| 또는| 혹은)|\s*(?:[^\w\s]|\n|$))"
-LETTER = re.compile(r"(?<![A-Za-z0-9가-힣'’.-])([A-Z])(?![A-Za-z0-9'’]|-\w|\.[A-Z]\.)")
+LETTER = re.compile(
+    r"(?:(?<![A-Za-z0-9가-힣.-])(?<!\w['’])|(?<=[답은는])|(?<=보기))([A-Z])"
+    rf"(?![A-Za-z0-9]|['’][a-z]|-\w|\.[A-Z]\.){SIGN_ENDING}"
+)
 LOWER_LETTER = re.compile(r"(?:^\s*|\(|(?:[:=]|\bis|[은는]) *)([a-z])(?= *(?:[).]|\n|$|입니다))")
 AS_A_WORD = re.compile(
     r"[AI] +(?!(?:is|or|and|because|since|as|seems|would|was)\b)[a-z]|I would|I was"
 )
 NUMBERED = re.compile(r"(?<![\d.])(\d{1,2}) ?번(?!째)|(?:[Oo]ption|보기) ?(\d{1,2})(?![\d번])")
 BARE_NUMBER = re.compile(
-    r"(?:^\s*|(?:[:=]|\bis|[은는]) *)\(?(\d{1,2})(?= *(?:[).,](?!\d)|\n|$|입니다|또는|or))"
+    # The 1 that opens a list of steps is none.
+    r"(?:^\s*(?!1[.)] .*\n[\s\S]*?(?<=\n)2[.)] )|(?:[:=]|\bis|[은는]) *)"
+    r"\(?(\d{1,2})(?= *(?:[).,](?!\d)|\n|$|입니다|또는|or))"
 )
-NUMBER = re.compile(r"(?<![\w.])-?\d{1,9}(?:[.,]\d{1,9})?")
+NUMBER = re.compile(rf"(?<![\w.])-?\d{{1,9}}+(?:[.,]\d{{1,9}}+)?+{SIGN_ENDING}")
 # Numbers that are no rating: the scale, its top, and what numbers the sentences or a list.
 NOT_A_RATING = re.compile(
     r"(?<![\d.])[01](?:\.0)?\s*점?\s*(?:[~\-–]|에서|부터|to|and)\s*5(?:\.0)?(?![\d.])"

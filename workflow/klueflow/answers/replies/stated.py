@@ -12,9 +12,10 @@ from klueflow.answers.replies.mentions import Finder, Mention, plain
 from klueflow.answers.replies.reply import NOT_OFFERED, TWO_ANSWERS, NoAnswerError, Reply
 
 MARKER = re.compile(
-    r"(?:(?<![가-힣])(?:최종 ?)?(?:정답|답변|답|결론|주제|분류|관계|평가|유사도|점수)"
-    r"\s*(?:은|는|[:=])"
-    r"|\b(?:answer|label|topic|category|score|similarity|rating)\s*(?:is|would be|[:=]))"
+    r"(?:(?<![가-힣])(?:최종 ?)?(?:정답|답변|답|결론|주제|분류|관계|평가|유사도|점수"
+    r"|카테고리|레이블|라벨)['\"]?\s*(?:은|는|[을를] 고르자?면|[:=→]|[-=]>)"
+    r"|\b(?:answer|label|topic|category|score|similarity|rating)['\"]?\s*"
+    r"(?:is|would be|[:=→]|[-=]>))"
     r"(?:[\s:(\[\"'“‘]|바로|보기|option|choice|\bnot\b|\ban?\b(?= [a-z]))*$",
     re.IGNORECASE,
 )
@@ -29,15 +30,16 @@ JOINT = re.compile(
 )
 DENIED_AFTER = re.compile(
     CLOSERS + r"(?:(?:이|가|은|는|도)? ?(?:정답|답)?[이가은는]? ?아[니닌닙님냐](?!면|오|요)"
-    r"|[^.,\n]{0,12}?(?:수는? 없|어렵|힘들|제외|틀렸|틀린|오답|지 않)"
+    r"|[이가은는] ?없|[^.,\n]{0,12}?(?:수는? 없|어렵|힘들|제외|틀렸|틀린|오답|지 않)"
     r"|is(?:n't| not| wrong| incorrect))"
 )
 DENIED_BEFORE = re.compile(
-    r"(?:\bnot|n't|\bnever|rather than|\bneither|\bnor) +(?:an? |the |be )?[(\"']?$", re.I
+    r"(?:(?:\bnot?|n't|\bnever|rather than|\bneither|\bnor) +(?:an? |the |be )?[(\"']?|\bnon-)$",
+    re.IGNORECASE,
 )
 # What a sentence is about, or asks about, is not thereby its answer.
 ONLY_DISCUSSED = re.compile(
-    CLOSERS + r"(?:[은는도의] |[은는]$|[일인]까|인가|인지|이?라면|\?"
+    CLOSERS + r"(?:[은는도의] |[은는]$|[일인]까|인가|인지|이?라면|\?|(?:중|가운데)(?:에서?)?\b"
     r"|is\b(?! (?:the )?(?:correct|right|answer)))"
 )
 STANDS_ALONE = re.compile(CLOSERS + r"(?:/ ?5)?(?:입니다|이다|예요|이에요)?(?: *(?:[.,:;!\n(-]|$))")
