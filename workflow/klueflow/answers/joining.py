@@ -54,7 +54,9 @@ def _is_filled(record: Record) -> bool:
     """Only a table has blank rows."""
     if record["id"] or FAULTS not in record:
         return True
-    return any(v not in (None, []) for k, v in record.items() if k not in (LINE, EMPTY_CELL))
+    return bool(record.get("prediction") or record.get("probabilities")) or any(
+        v not in (None, []) for k, v in record.items() if k not in (LINE, EMPTY_CELL)
+    )
 
 
 def _counts(values: list[Any]) -> bool:
@@ -72,7 +74,7 @@ def _by_order(
     for order in orders:
         # A blank row is no answer, where only that makes the counts agree.
         own = filled if len(filled) == len(order) else records[: len(order)]
-        if len(own) == len(order) and sum(map(_is_filled, own)) == len(filled):
+        if len(own) == len(order) and (own is filled or sum(map(_is_filled, own)) == len(filled)):
             _refuse_other_order(origin, own, order, options)
             for record, name in zip(own, order, strict=True):
                 record["id"] = name

@@ -1,10 +1,11 @@
 """Hangul that macOS and some tools store as separate jamo (NFD)."""
 
-import marshal
 import re
 import unicodedata
 from contextlib import suppress
 from typing import Any
+
+import orjson
 
 DECOMPOSED_SYLLABLE = re.compile("[\u1100-\u1112][\u1161-\u1175][\u11a8-\u11c2]?")
 
@@ -25,8 +26,8 @@ def composed(value: Any) -> Any:
 
 def has_decomposed(value: Any) -> bool:
     # A quick way to all of its text as UTF-8, in which each leading jamo starts with these bytes.
-    with suppress(ValueError):
-        if b"\xe1\x84" not in marshal.dumps(value, 2):
+    with suppress(TypeError):
+        if b"\xe1\x84" not in orjson.dumps(value):
             return False
     return DECOMPOSED_SYLLABLE.search(str(value)) is not None
 

@@ -76,7 +76,7 @@ def repeat_finder(path: Path, header: Row) -> Callable[[int, Sequence[object]], 
 
     def is_repeat(line: int, cells: Sequence[object]) -> bool:
         # One cell is looked at first, for speed.
-        if _filled(cells[first : first + 1]).get(0) != names[first] or _filled(cells) != names:
+        if len(cells) <= first or _name(cells[first]) != names[first] or _filled(cells) != names:
             return False
         if len(names) == 1:
             # It may as well be a text.
@@ -86,10 +86,13 @@ def repeat_finder(path: Path, header: Row) -> Callable[[int, Sequence[object]], 
     return is_repeat
 
 
-def _filled(cells: Sequence[object]) -> dict[int, str]:
+def _name(cell: object) -> str:
     """Each of several joined files may start with a byte-order mark, and then with a quote."""
-    texts = (folded(cell).strip('\ufeff"') if cell is not None else "" for cell in cells)
-    return {place: text for place, text in enumerate(texts) if text}
+    return "" if cell is None else folded(cell).strip('\ufeff"')
+
+
+def _filled(cells: Sequence[object]) -> dict[int, str]:
+    return {place: text for place, text in enumerate(map(_name, cells)) if text}
 
 
 def _shown(cells: Sequence[object]) -> str:

@@ -135,26 +135,25 @@ def _records(path: Path, columns: Columns, sheet: Any, header_row: int) -> Itera
     for number, cells in enumerate(rows, header_row + 1):
         check_row_count(path, number)
         own = {field: cells[i] for field, i in positions.items() if i < len(cells)}
+        texts = {field: _text(cell) or None for field, cell in own.items()}
         faults = [
             fault
             for field, cell in own.items()
             if field in columns.names
-            and (fault := formulas.fault(cell) or _fault(columns, field, cell))
+            and (fault := formulas.fault(cell) or (texts[field] and _fault(columns, field, cell)))
         ]
-        is_kept = faults or columns.with_blank_rows or any(map(_text, cells))
+        is_kept = faults or columns.with_blank_rows or any(texts.values()) or any(map(_text, cells))
         if is_kept and not is_repeat(number, [c.value for c in cells]):
-            texts = {field: _text(cell) or None for field, cell in own.items()}
             yield dict.fromkeys(positions) | texts | {LINE: number, FAULTS: faults}
 
 
 def _text(cell: Any) -> str:
+    text = "" if cell.value is None else str(cell.value)
     # Excel stores a carriage return as _x000D_.
-    return "" if cell.value is None else unescape(str(cell.value)).replace("\r\n", "\n").strip()
+    return (unescape(text) if "_x" in text else text).replace("\r\n", "\n").strip()
 
 
 def _fault(columns: Columns, field: str, cell: Any) -> str | None:
-    if not _text(cell):
-        return None
     if cell.data_type == "e":
         return f"cell {cell.coordinate} holds the formula error {cell.value}"
     if isinstance(cell.value, str) or (field in columns.numbers and cell.data_type == "n"):
