@@ -82,6 +82,13 @@ def test_numbers_that_could_count_from_0_or_1_are_not_guessed(capsys, tmp_path):
     assert cli_json(capsys, "validate", "choice", path, *names)[0] == 0
 
 
+def test_one_bad_answer_among_numbers_is_the_only_error(tmp_path):
+    rows = [in_columns(row, lambda n, _: n + 1) for row in ROWS[:8]]
+    rows[2]["정답"] = "#N/A"
+    (error,) = check_file("choice", save_table(tmp_path / "q.csv", rows)).errors
+    assert rows[2]["id"] in str(error) and "'#N/A'" in str(error)
+
+
 def test_the_total_is_the_mean_of_the_subjects(capsys, tmp_path):
     rows = [row | {"subject": "Law" if n < 4 else "Math"} for n, row in enumerate(ROWS)]
     write_json_lines(gold := tmp_path / "gold.jsonl", rows)

@@ -19,7 +19,7 @@ FIELDS = {
 REPLY_FIELDS = {
     "id": FIELDS["id"],
     "prediction": ("reply", "output", "response", "completion"),
-    "finish_reason": ("finish_reason", "stop_reason"),
+    "finish_reason": ("finish_reason", "finish reason", "stop_reason", "stop reason"),
 }
 
 

@@ -24,8 +24,6 @@ OPTION_FIELDS = {
     for n, letter in enumerate(LETTERS, 1)
 }
 DECORATED = re.compile(r"\(?([A-Ja-j])[).]?|([①-⑩])")
-# A way to read the answers must fit this share of the rows. The rest are then errors.
-MOST = 0.9
 UNCLEAR = (
     "the answers could count from 0, count from 1 or be the options' texts. Say which, as in "
     "--label-name 1=A --label-name 2=B (`label_names` in params.yaml)"
@@ -76,7 +74,8 @@ def with_letters(rows: list[Record]) -> list[Record]:
     )
     if letters.count(None) > len(rows) / 2:
         fewest = min(own.count(None) for own in others)
-        if fewest > (1 - MOST) * len(rows):
+        # The rows that the best way does not fit are errors, each by itself.
+        if fewest >= len(rows) / 2:
             return rows
         letters, *rivals = (own for own in others if own.count(None) == fewest)
         if any(own != letters for own in rivals):
