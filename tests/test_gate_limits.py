@@ -37,7 +37,7 @@ def run(folder, *right, epochs=2):
 
     def write_chosen(path, lines):
         count = right[int(path.parent.name) - 1]
-        places = (0 if count is CONSTANT else (i + (i >= count)) % 3 for i in range(len(lines)))
+        places = (0 if count is CONSTANT else (i + (i >= count)) % 3 for i, _ in enumerate(lines))
         write_json_lines(
             path, ({"id": f"r{i}", "prediction": LABELS[p]} for i, p in enumerate(places))
         )

@@ -55,7 +55,10 @@ def _other_order(form: AnswerForm, counts: Counter[tuple[str, str]]) -> dict[str
         names = {a: b for a, b in zip(read_as, made_with, strict=True) if a != b}
         before, after = sum(counts[a, a] for a in names), sum(counts[p] for p in names.items())
         fitting = sum(counts[pair] > counts[pair[0], pair[0]] for pair in names.items())
-        if fitting > 1 and after - before >= max(MIN_GAIN, KNOWN_ERRORS * sqrt(after + before)):
+        # A weak system's few hits fall that way by chance more often.
+        is_weak = 2 * after < sum(count for (given, _), count in counts.items() if given in names)
+        needed = (KNOWN_ERRORS + is_weak) * sqrt(after + before)
+        if fitting > 1 and after - before >= max(MIN_GAIN, needed):
             return names
     return {}
 

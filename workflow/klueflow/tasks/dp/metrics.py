@@ -16,6 +16,8 @@ from klueflow.scoring.tally import (
 from klueflow.tasks.dp.spec import LABELS
 
 UNMERGED_LABELS = 15
+# Users' tasks of release 0.1.0 import it.
+WRONG_HEAD_CLASS = -1
 
 
 class DpRow(Row):
