@@ -11,8 +11,8 @@ from support import call, cli_json, edit_params, make_workspace
 
 # Stands in for a trained model, so that the scores are known. The engines and all else are real.
 PREDICT = """
-        rule = read_document(Path(str(settings).replace("predict", "finetune")))["epochs"]
-        write_json_lines(path, map(json.loads, Path(f"data/local/{rule}.jsonl").open()))
+    rule = read_document(Path(str(settings).replace("predict", "finetune")))["epochs"]
+    by_set["dev"] = {x["id"]: x for x in map(json.loads, Path(f"data/local/{rule}.jsonl").open())}
 """
 ROWS = 400
 ENTITIES = {
@@ -88,8 +88,8 @@ def baseline(tmp_path_factory, tiny_bert):
     for number, lines in PREDICTIONS.items():
         write_json_lines(folder / f"data/local/{number}.jsonl", lines)
     stage = folder / "workflow/klueflow/systems/encoder/stages/predict.py"
-    call_line = "        write_json_lines(path, aligner.decode_all(features, outputs))\n"
-    stage.write_text("import json\n" + stage.read_text().replace(call_line, PREDICT))
+    before, after = stage.read_text().split(writing := "    entries = []\n")
+    stage.write_text("import json\n" + before + PREDICT + writing + after)
     run(folder, "base")
     return folder
 

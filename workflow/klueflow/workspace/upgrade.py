@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from klueflow.base.errors import InputError
 from klueflow.base.files import Record, read_document
 from klueflow.data.local import LOCAL_ROOT
+from klueflow.record import paths
 from klueflow.record.hashes import file_md5
 from klueflow.workspace import (
     PACKAGE,
@@ -25,7 +26,10 @@ from klueflow.workspace import (
 
 BACKUPS = Path(".klueflow/upgrades")
 # All that a plan reads, but for data/local.
-PLANNED_FROM = ("workflow", "data/sample", "dvc.yaml", "dvc.lock", "params.yaml", ".dvcignore")
+PLANNED_FROM = (
+    *("workflow", "data/sample", "dvc.yaml", "dvc.lock", "params.yaml", ".dvcignore"),
+    paths.SETTINGS,
+)
 
 
 @dataclass
