@@ -227,6 +227,7 @@ GUESSES = [4.0, 2.731, 1.958, -0.043, 5.021, 3.104]
 def test_a_correlation_does_not_depend_on_the_scale(capsys, tmp_path, factor):
     found = score(capsys, tmp_path, "sts", SIMILARITIES, [factor * value for value in GUESSES])
     assert found["metrics"]["pearsonr"] == pytest.approx(100 * pearsonr(SIMILARITIES, GUESSES)[0])
+    assert bool(found["notes"]) == (factor != 1)
     assert ("far outside" in str(found["notes"])) == (factor > 1)
     assert ("no prediction is over 1" in str(found["notes"])) == (factor < 1)
 
