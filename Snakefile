@@ -15,6 +15,7 @@ wildcard_constraints:
     seed="[0-9]+",
     key="[^/]+",
     notes="[^/]+",
+    job="[0-9a-f]+",
 
 
 rule all:

@@ -4,10 +4,13 @@
 # A stage whose settings have `threads` runs a model, and gets a GPU if there is one.
 # DVC cannot leave a cell out of a matrix, so a stage is declared for every model, and is idle for
 # those of another kind of system.
+# The file given as `chosen` takes the place of `settings`, unless the search is idle.
 # Under `meta`:
 #   costly    Snakemake starts every other job first, so that bad data is reported early.
+#   in_trials Its settings list `jobs`. Snakemake runs those first, in parallel, as the rule `trial`.
+#             Under DVC the stage runs them itself, in turn.
 #   nameless  No output holds a name or a path, so a renamed model can restore them.
-#   recalls   It asks a model. Its stale output is set aside, so that no reply is asked for twice.
+#   recalls   Its stale output is set aside for it, so that no reply or trial is paid for twice.
 #   shared    Equal weights among its outputs are hard links to one file.
 #   shown     People read its outputs as results, so they are removed once they are stale.
 vars:
@@ -220,18 +223,72 @@ stages:
       - workflow/klueflow/pretrained/hub.py
       - workflow/klueflow/pretrained/own_code.py
       - workflow/klueflow/pretrained/tokenizer_options.py
+      - workflow/klueflow/systems/encoder/export_files.py
       - workflow/klueflow/systems/encoder/stages/checkpoint.py
     outs:
       - results/checkpoints/${item.model}
     metrics:
       - results/manifests/checkpoint/${item.model}.json: {cache: false}
 
-  align:
+  search:
     matrix: &per_pair {task: "${tasks}", model: "${models}"}
+    meta: [in_trials, nameless, recalls]
+    cmd: >-
+      python3 workflow/run.py search task=${item.task}
+      settings=results/settings/search/${item.task}/${item.model}.json
+      data=results/data/${item.task}/train
+      tokenizer=results/tokenizers/${item.model}
+      checkpoint=results/checkpoints/${item.model}
+      out=results/trials/${item.task}/${item.model}
+      for_align=results/choices/${item.task}/${item.model}/align.json
+      for_align_eval=results/choices/${item.task}/${item.model}/align_eval.json
+      for_finetune=results/choices/${item.task}/${item.model}/finetune.json
+      for_predict=results/choices/${item.task}/${item.model}/predict.json
+      manifest=results/manifests/search/${item.task}/${item.model}.json
+      store=.klueflow/trials/${item.task}
+      earlier=.klueflow/earlier/search@${item.task}-${item.model}
+    deps:
+      - results/settings/search/${item.task}/${item.model}.json
+      - results/data/${item.task}/train
+      - results/tokenizers/${item.model}
+      - results/checkpoints/${item.model}
+      - workflow/klueflow/base/files.py
+      - workflow/klueflow/base/hangul.py
+      - workflow/klueflow/base/names.py
+      - workflow/klueflow/base/tables.py
+      - workflow/klueflow/base/task_spec.py
+      - workflow/klueflow/data/sampling.py
+      - workflow/klueflow/pretrained/onednn.py
+      - workflow/klueflow/pretrained/own_code.py
+      - workflow/klueflow/pretrained/positions.py
+      - workflow/klueflow/pretrained/runtime.py
+      - workflow/klueflow/scoring
+      - workflow/klueflow/statistics
+      - workflow/klueflow/systems/encoder/export_files.py
+      - workflow/klueflow/systems/encoder/folds.py
+      - workflow/klueflow/systems/encoder/search
+      - workflow/klueflow/systems/encoder/stages/align.py
+      - workflow/klueflow/systems/encoder/stages/finetune.py
+      - workflow/klueflow/systems/encoder/stages/search.py
+      - workflow/klueflow/systems/encoder/tokenization
+      - workflow/klueflow/systems/encoder/training
+      - workflow/klueflow/systems/encoder/vocabularies.py
+    outs:
+      - results/trials/${item.task}/${item.model}
+      - results/choices/${item.task}/${item.model}/align.json
+      - results/choices/${item.task}/${item.model}/align_eval.json
+      - results/choices/${item.task}/${item.model}/finetune.json
+      - results/choices/${item.task}/${item.model}/predict.json
+    metrics:
+      - results/manifests/search/${item.task}/${item.model}.json: {cache: false}
+
+  align:
+    matrix: *per_pair
     meta: [nameless]
     cmd: >-
       python3 workflow/run.py align task=${item.task}
       settings=results/settings/align/${item.task}/${item.model}.json
+      chosen=results/choices/${item.task}/${item.model}/align.json
       data=results/data/${item.task}/train
       tokenizer=results/tokenizers/${item.model}
       out=results/aligned/${item.task}/${item.model}/train
@@ -240,6 +297,7 @@ stages:
       manifest=results/manifests/align/${item.task}/${item.model}.json
     deps:
       - results/settings/align/${item.task}/${item.model}.json
+      - results/choices/${item.task}/${item.model}/align.json
       - results/data/${item.task}/train
       - results/tokenizers/${item.model}
       - workflow/klueflow/base/files.py
@@ -264,6 +322,7 @@ stages:
     cmd: >-
       python3 workflow/run.py align_eval task=${item.task}
       settings=results/settings/align_eval/${item.task}/${item.model}.json
+      chosen=results/choices/${item.task}/${item.model}/align_eval.json
       gold=results/gold_sets/${item.task}
       tokenizer=results/task_tokenizers/${item.task}/${item.model}
       vocabulary=results/vocabularies/${item.task}/${item.model}.json
@@ -272,6 +331,7 @@ stages:
       manifest=results/manifests/align_eval/${item.task}/${item.model}.json
     deps:
       - results/settings/align_eval/${item.task}/${item.model}.json
+      - results/choices/${item.task}/${item.model}/align_eval.json
       - results/gold_sets/${item.task}
       - results/task_tokenizers/${item.task}/${item.model}
       - results/vocabularies/${item.task}/${item.model}.json
@@ -322,6 +382,7 @@ stages:
     cmd: >-
       python3 workflow/run.py finetune task=${item.task} seed=${item.seed}
       settings=results/settings/finetune/${item.task}/${item.model}.json
+      chosen=results/choices/${item.task}/${item.model}/finetune.json
       aligned=results/aligned/${item.task}/${item.model}/train
       vocabulary=results/vocabularies/${item.task}/${item.model}.json
       checkpoint=results/checkpoints/${item.model}
@@ -331,6 +392,7 @@ stages:
       manifest=results/manifests/finetune/${item.task}/${item.model}/${item.seed}.json
     deps:
       - results/settings/finetune/${item.task}/${item.model}.json
+      - results/choices/${item.task}/${item.model}/finetune.json
       - results/aligned/${item.task}/${item.model}/train
       - results/vocabularies/${item.task}/${item.model}.json
       - results/checkpoints/${item.model}
@@ -341,6 +403,7 @@ stages:
       - workflow/klueflow/pretrained/own_code.py
       - workflow/klueflow/pretrained/positions.py
       - workflow/klueflow/pretrained/runtime.py
+      - workflow/klueflow/systems/encoder/export_files.py
       - workflow/klueflow/systems/encoder/folds.py
       - workflow/klueflow/systems/encoder/stages/finetune.py
       - workflow/klueflow/systems/encoder/training
@@ -358,6 +421,7 @@ stages:
     cmd: >-
       python3 workflow/run.py predict task=${item.task}
       settings=results/settings/predict/${item.task}/${item.model}.json
+      chosen=results/choices/${item.task}/${item.model}/predict.json
       aligned=results/aligned/${item.task}/${item.model}/eval
       vocabulary=results/vocabularies/${item.task}/${item.model}.json
       model=results/models/${item.task}/${item.model}/${item.seed}
@@ -367,6 +431,7 @@ stages:
       manifest=results/manifests/predict/${item.task}/${item.model}/${item.seed}.json
     deps:
       - results/settings/predict/${item.task}/${item.model}.json
+      - results/choices/${item.task}/${item.model}/predict.json
       - results/aligned/${item.task}/${item.model}/eval
       - results/vocabularies/${item.task}/${item.model}.json
       - results/models/${item.task}/${item.model}/${item.seed}
@@ -453,6 +518,7 @@ stages:
       - workflow/klueflow/systems/classifier/spans.py
       - workflow/klueflow/systems/classifier/stages/classify.py
       - workflow/klueflow/systems/classifier/uses.py
+      - workflow/klueflow/systems/encoder/export_files.py
       - workflow/klueflow/systems/encoder/finetuned.py
       - workflow/klueflow/systems/encoder/tokenization
       - workflow/klueflow/systems/encoder/training
@@ -922,6 +988,7 @@ stages:
       - workflow/klueflow/report/display.py
       - workflow/klueflow/report/exports.py
       - workflow/klueflow/report/rankings.py
+      - workflow/klueflow/report/search.py
       - workflow/klueflow/report/summary.py
       - workflow/klueflow/stages/summary.py
       - workflow/klueflow/statistics/directions.py
@@ -947,6 +1014,7 @@ stages:
       - results/comparisons.tsv: {cache: false}
       - results/composite.tsv: {cache: false}
       - results/rankings.tsv: {cache: false}
+      - results/search.tsv: {cache: false}
     plots:
       - results/main_scores.tsv: {cache: false, template: bar_horizontal, x: mean, y: score}
 
@@ -959,6 +1027,7 @@ stages:
       - results/comparisons.tsv
       - results/composite.tsv
       - results/rankings.tsv
+      - results/search.tsv
       - results/manifests
       - results/metrics
       - results/scores

@@ -8,6 +8,7 @@ from ruamel.yaml import YAML
 
 from klueflow.base.plugins import stage_module, task_folders, task_names
 from klueflow.record.runs import stage_keys
+from klueflow.systems.encoder.search.trials import TRAINING_CODE
 from klueflow.systems.encoder.settings import selection_code
 from support import ALL_TASKS, ROOT
 
@@ -161,3 +162,9 @@ def test_selecting_a_checkpoint_depends_on_the_code_it_runs(task, monkeypatch):
     assert {path.name for path in hashed - paths} <= {
         *("__init__.py", "head.py", "measures.py", "tally.py", "windows.py")
     }
+
+
+def test_a_trial_is_kept_by_the_code_that_trains_it():
+    listed = {dep for dep in STAGES["finetune"]["deps"] if dep.startswith("workflow/")}
+    own = "workflow/klueflow/systems/encoder/search/trials.py"
+    assert {f"workflow/klueflow/{name}" for name in TRAINING_CODE} == listed | {own}

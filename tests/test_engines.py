@@ -69,7 +69,7 @@ def test_snakemake_leaves_dvc_a_complete_record(workspace):
         "metrics",
         "manifests",
         *("summary.tsv", "summary.md", "summary.tex"),
-        *("comparisons.tsv", "composite.tsv", "rankings.tsv", "main_scores.tsv"),
+        *("comparisons.tsv", "composite.tsv", "rankings.tsv", "search.tsv", "main_scores.tsv"),
     }
 
 

@@ -22,7 +22,10 @@ from engines import (
 from support import SMALL_TASKS, call, edit_params, make_workspace, result_bytes
 
 # DVC names them, and a stop can come before they say that they do not apply.
-IDLE = {f"{stage}@ynat-a" for stage in ("classify", "prompts", "ask", "answers", "score_answers")}
+IDLE = {
+    f"{stage}@ynat-a"
+    for stage in ("search", "classify", "prompts", "ask", "answers", "score_answers")
+}
 SAVE_EVERY_STEP = {"KLUEFLOW_SAVE_SECONDS": "0"}
 ONE_AT_A_TIME = COMMANDS | {"snakemake": ["snakemake", "--cores", "1", "results/summary.tsv"]}
 RESUME_POINT = ".klueflow/resume/ynat-a-1.safetensors"

@@ -6,7 +6,7 @@ from contextlib import chdir
 import pytest
 from playwright.sync_api import expect
 
-from klueflow.base.files import write_json_lines
+from klueflow.base.files import read_stored_lines, write_json_lines
 from klueflow.report.composite import composite_rows
 from klueflow.report.exports import latex_text, markdown_text
 from klueflow.report.page.published import published
@@ -175,6 +175,22 @@ def show(page, label):
     (number,) = page.select_option("#view", label=label)
     page.wait_for_selector(f"body[data-shown='{number}']")
     return page.locator(".card").first
+
+
+def test_confidence_trades_rows_for_accuracy(page, finished):
+    show(page, "nli · a · dev")
+    expect(page.locator("#coverage-chart .scatterlayer .trace")).to_have_count(2)
+    page.locator(".thresholds:visible summary").click()
+    lines = read_stored_lines(finished[0] / "predictions/nli/a/1/dev.jsonl")
+    gold = {row["id"]: row["label"] for row in rows_of("nli", "dev")}
+    table = page.locator(".thresholds:visible tbody tr").all_inner_texts()
+    for threshold, share, right, count in (map(float, row.split()) for row in table):
+        kept = [x["prediction"] == gold[x["id"]] for x in lines if x["confidence"] >= threshold]
+        expected = (len(kept), 100 * len(kept) / len(lines), 100 * sum(kept) / len(kept))
+        assert (count, share, right) == pytest.approx(expected, abs=0.06)
+    assert len(table) > 5
+    show(page, "sts · a · dev")
+    expect(page.locator("#coverage")).to_be_hidden()
 
 
 def test_a_score_leads_to_its_lineage(page, finished):

@@ -9,6 +9,7 @@ from tokenizers import Tokenizer
 from transformers import AutoModel
 
 from klueflow.base.errors import InputError, KlueflowError
+from klueflow.base.task_spec import load_spec
 from klueflow.pretrained.runtime import Runtime
 from klueflow.scoring.predictions import score_predictions
 from klueflow.statistics.directions import direction
@@ -19,7 +20,7 @@ from klueflow.systems.encoder.training.encoder import Encoder
 from klueflow.systems.encoder.training.loop import accumulate_gradients, random_batches, train
 from klueflow.systems.encoder.training.model import TaskModel, used_token_ids
 from klueflow.systems.encoder.training.resume import ResumePoint
-from support import TASKS, rows_of, settings_for
+from support import ALL_TASKS, TASKS, noisy_predictions, rows_of, settings_for
 from tiny_models import FAMILIES, save_checkpoint
 
 CPU = Runtime(torch.device("cpu"), "fp32", 2048)
@@ -290,3 +291,36 @@ def test_running_out_of_memory_names_the_setting(tiny_bert):
     for work in (run.train, lambda: run.predict(run.rows)):
         with pytest.raises(KlueflowError, match="Lower micro_batch_tokens, now 2048"):
             work()
+
+
+@pytest.mark.parametrize(
+    ("scores", "patience", "checks", "kept"),
+    [
+        ([1, 3, 2, 2, 9, 9], 2, 4, 2),
+        ([1, 3, 2, 4, 1, 1], 2, 6, 4),
+        # Reaching the best again is no gain.
+        ([5, 5, 5, 9, 9, 9], 2, 3, 3),
+        ([None, 1, None, 9, 9, 9], 1, 1, None),
+        ([9, 1, 1, 1, 1, 1], None, 6, 1),
+    ],
+)
+def test_patience_counts_checks_without_a_gain(tiny_bert, tmp_path, scores, patience, checks, kept):
+    def trained():
+        run = Run("ynat", tiny_bert, size=8, epochs=6, batch_size=8, patience=patience)
+        given, resume = iter(scores), ResumePoint(tmp_path / "state", "key", seconds=0)
+        return train(
+            run.model, run.features, run.settings, 0, CPU, lambda _: next(given), "", resume
+        )
+
+    history = trained()
+    assert len(history.losses) == len(history.checks) == checks
+    assert history.kept_step == (kept or checks)
+    # Killed just after its last check, it does not train on.
+    assert trained().losses == history.losses
+
+
+@pytest.mark.parametrize("task", ALL_TASKS)
+def test_select_metric_takes_each_metric_of_which_more_is_better(task):
+    rows, spec = rows_of(task, "dev"), load_spec(task)
+    metrics = score_predictions(task, rows, noisy_predictions(task, rows, 0), "").metrics
+    assert {m for m in metrics if direction(m) > 0} == {spec.main_metric, *spec.other_metrics}

@@ -20,9 +20,10 @@ from klueflow.base.files import Record
 from klueflow.base.hangul import composed, has_decomposed
 from klueflow.base.shapes import Line
 from klueflow.base.user_files import FAULTS, LINE
+from klueflow.data.spreadsheets import number_in
 from klueflow.data.validation.labels import Labels, are_class_numbers, counted
 from klueflow.scoring.predictions import FAULTS_SHOWN, id_problems
-from klueflow.scoring.scorer import load_scorer
+from klueflow.scoring.scorer import is_number, load_scorer
 
 ABSENT, EMPTY = "is not in the file", "has no answer"
 NO_LABEL = "no label"
@@ -135,6 +136,8 @@ class Reading:
             return line
         if isinstance(record.get("log_likelihoods"), list):
             line |= cast(Line, {key: record[key] for key in OF_LIKELIHOODS if key in record})
+        if is_number(sure := number_in(record.get("confidence"))) and 0 <= cast(float, sure) <= 1:
+            line["confidence"] = cast(float, sure)
         if self.form.keeps_probabilities and record.get("probabilities") is not None:
             line["probabilities"] = record["probabilities"]
         elif not self.scorer.unanswered_means:

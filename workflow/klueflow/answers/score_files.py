@@ -9,7 +9,7 @@ from klueflow.answers.formats import read_answer_records
 from klueflow.answers.options import AnswerOptions
 from klueflow.answers.reader import Gold, read_answers
 from klueflow.base.errors import InputError
-from klueflow.base.files import Record, data_sha256
+from klueflow.base.files import AnyPath, Record, data_sha256
 from klueflow.base.hangul import composed
 from klueflow.base.shapes import Line
 from klueflow.base.tables import is_own_table, read_facts, read_table
@@ -50,13 +50,14 @@ def read_any_predictions(task: str, path: Path, encoding: str) -> list[Line]:
 
 def score_files(
     task: str,
-    gold: Path,
-    predictions: Path,
+    gold: AnyPath,
+    predictions: AnyPath,
     options: ReadOptions = PLAIN,
     predictions_encoding: str | None = None,
     answers: AnswerOptions | None = None,
 ) -> Score:
     """Without `answers`, the predictions have the gold's encoding, unless they are given theirs."""
+    gold, predictions = Path(gold), Path(predictions)
     rows, labels = read_gold(task, gold, options)
     answers = answers or AnswerOptions(predictions_encoding or options.encoding)
     found = read_answers(Gold(task, rows, labels), predictions, answers)

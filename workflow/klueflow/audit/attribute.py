@@ -21,7 +21,11 @@ from klueflow.record.snapshot import Snapshot
 
 RERUN = ("validate", "validate_eval", "gold", "align", "align_eval", "finetune", "predict", "score")
 # Settings that come and go with another.
-BUNDLED = {"select": ("selection", "checks_per_epoch", "holdout_share")}
+BUNDLED = {
+    "select": ("selection", "checks_per_epoch", "holdout_share", "select_metric", "patience"),
+    "select_metric": ("selection",),
+}
+ONLY_IF_SET = {"selection", "select_metric", "patience", "keep_head"}
 
 
 @dataclass(frozen=True)
@@ -187,7 +191,7 @@ class Attribution:
         key = variant.changed.removeprefix("params:")
         if variant.changed == "code":
             # New code may read settings that the old did not have.
-            taken = {TASK_CODE} | (new.keys() - old.keys() - {"selection"})
+            taken = {TASK_CODE} | (new.keys() - old.keys() - ONLY_IF_SET)
         elif variant.changed == "data":
             taken = new.keys() - {TASK_CODE} if family.startswith("validate") else set()
         else:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from klueflow.base.errors import InputError, KlueflowError
-from klueflow.base.files import Record
+from klueflow.base.files import AnyPath, Record
 from klueflow.data.spreadsheets.layout import NoHeaderError
 from klueflow.data.validation.reading import PLAIN, ReadOptions
 from klueflow.statistics.bootstrap import paired_test
@@ -57,9 +57,9 @@ def _reply(
 
 def compare_files(
     task: str,
-    gold: Path,
-    a: Path,
-    b: Path,
+    gold: AnyPath,
+    a: AnyPath,
+    b: AnyPath,
     options: ReadOptions = PLAIN,
     predictions_encoding: str | None = None,
     answers: "AnswerOptions | None" = None,
@@ -69,6 +69,7 @@ def compare_files(
     from klueflow.answers.reader import Gold
     from klueflow.answers.score_files import read_gold
 
+    gold, a, b = Path(gold), Path(a), Path(b)
     if task == "facts":
         raise InputError("files of triples are compared by: klueflow facts rank --gold FILE A B")
     rows, labels = read_gold(task, gold, options)

@@ -9,15 +9,16 @@ from rocrate.rocrate import ROCrate
 
 from klueflow.audit.trace import chain_of
 from klueflow.base.errors import InputError
-from klueflow.base.files import Record, json_text
+from klueflow.base.files import AnyPath, Record, json_text
 from klueflow.record.paths import IN_GIT
 from klueflow.record.revisions import WORKSPACE, resolve
 from klueflow.record.runs import Run
 from klueflow.record.snapshot import CODE_ROOT, Snapshot
 
 
-def export_crate(task: str, model: str, target: Path, revision: str = WORKSPACE) -> Record:
+def export_crate(task: str, model: str, target: AnyPath, revision: str = WORKSPACE) -> Record:
     """Writes a folder, or a .zip. Data, weights and predictions are named by hash, not copied."""
+    target = Path(target)
     if target.exists():
         raise InputError(f"{target} exists. Choose a new name.")
     snapshot, pair = resolve(revision), Run(task, model)

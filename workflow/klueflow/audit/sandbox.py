@@ -9,6 +9,7 @@ from pathlib import Path
 
 from klueflow.base.errors import KlueflowError
 from klueflow.base.files import Record, write_document, write_text
+from klueflow.record.idle import write_placeholders
 from klueflow.record.runs import Run
 from klueflow.record.snapshot import Snapshot
 
@@ -32,7 +33,9 @@ class Sandbox:
         )
 
     def set_settings(self, run: Run, family: str, settings: Record) -> None:
+        """They hold as given, whether or not a search once chose them."""
         write_document(self.folder / run.settings_path(family), settings)
+        write_placeholders([str(self.folder / run.choice_path(family))])
 
     def run(self, stages: Iterable[str]) -> None:
         for stage in stages:

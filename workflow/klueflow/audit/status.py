@@ -8,6 +8,7 @@ from klueflow.base.plugins import kind_part
 from klueflow.engine.attempts import attempts
 from klueflow.engine.families import families_with, family_of
 from klueflow.engine.forecast import FINETUNE, Fate, forecast
+from klueflow.engine.trials import Jobs, runs_in_trials, stage_and_job, trial_name
 from klueflow.freshness.judgement import Freshness
 from klueflow.freshness.reasons import Kind
 from klueflow.record import paths
@@ -31,7 +32,7 @@ def status() -> Record:
         "failed": [
             {key: note[key] for key in ("stage", "error", "log")}
             for note in notes
-            if "error" in note and note["stage"] in unsettled
+            if "error" in note and stage_and_job(note["stage"])[0] in unsettled
         ],
         "running": [
             {key: note[key] for key in ("stage", "log")} for note in notes if "error" not in note
@@ -62,8 +63,11 @@ def _cost(freshness: Freshness) -> Record | None:
     fates = {name: step.fate for name, step in steps.items() if name.startswith(FINETUNE)}
     by_fate = {fate.value: sorted(n for n in fates if fates[n] is fate) for fate in Fate}
     due = [name for name, step in steps.items() if step.fate is not Fate.RESTORED]
-    counts = {"finetunes": len(fates) - len(by_fate[Fate.RESTORED])}
-    return counts | by_fate | {"asking": list(_asking(freshness, due))}
+    searches = list(filter(runs_in_trials, due))
+    trials = [trial_name(n, job) for n in searches for job in Jobs.planned(freshness, n).due()]
+    counts = {"finetunes": len(fates) - len(by_fate[Fate.RESTORED]) + len(trials)}
+    asking = _asking(freshness, [name for name in due if name not in searches])
+    return counts | by_fate | {"trials": trials, "asking": list(asking)}
 
 
 def _asking(freshness: Freshness, due: list[str]) -> Iterator[Record]:

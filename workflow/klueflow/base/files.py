@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ FORMAT_VERSION = 1
 RESUME_FOLDER = Path(".klueflow/resume")
 
 Record = dict[str, Any]
+# What the documented functions take for a path.
+AnyPath = str | PathLike[str]
 
 
 def resume_file(run: str) -> Path:
@@ -32,6 +35,11 @@ def json_text(value: Any) -> str:
 def write_text(path: Path, text: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_text(text, encoding="utf-8", newline="\n")
+
+
+def give_usual_permissions(path: Path) -> None:
+    """safetensors makes its files private. The folder was made as the user's umask asks."""
+    path.chmod(path.parent.stat().st_mode & 0o666)
 
 
 def check_format(path: Path, version: int) -> None:

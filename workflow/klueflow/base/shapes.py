@@ -19,6 +19,10 @@ class Line(TypedDict):
     id: str
     prediction: Any
     probabilities: NotRequired[dict[str, float]]
+    # From 0 to 1: how sure the system is of its whole answer.
+    confidence: NotRequired[float]
+    # In ner, each with its text, type, start, end and confidence.
+    entities: NotRequired[list[dict[str, Any]]]
     # Why the system gave no usable answer. The prediction is then None.
     unanswered: NotRequired[str]
     # From a language model: each option's, and the choice once those are divided by its length.

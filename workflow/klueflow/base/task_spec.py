@@ -88,6 +88,8 @@ class TaskSpec:
     class_orders: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # From another way to write a label value to the usual one, as from PER_B to B-PER.
     usual_spelling: Callable[[str], str] = str
+    # Its other metrics of which more is better, and which `select_metric` may therefore name.
+    other_metrics: tuple[str, ...] = ()
 
 
 def load_spec(task: str) -> TaskSpec:

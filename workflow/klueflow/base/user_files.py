@@ -13,6 +13,8 @@ MAX_ROWS = 5_000_000
 MAX_DEPTH = 32
 # What a reader adds to a record, under keys that no file would use.
 LINE, FAULTS, FILE = "klueflow.line", "klueflow.faults", "klueflow.file"
+# Only if asked for: the record's columns and values as the file has them, as two tuples.
+AS_GIVEN = "klueflow.as_given"
 OTHER_ENCODINGS = (
     'Korean Excel saves CSV as cp949, and "Unicode text" as utf-16. Save the file as UTF-8, or '
     "name its encoding (`encoding` in params.yaml; --encoding or --predictions-encoding)."
@@ -58,15 +60,25 @@ def read_user_text(path: Path, encoding: str | None = None, limit: int = MAX_BYT
         raise InputError(f"{path}: {error.strerror}") from None
 
 
-def user_lines(path: Path, encoding: str) -> Iterator[str]:
-    """For a file of any size. Line endings and a BOM are left in."""
+def user_lines(path: Path, encoding: str | None, newline: str | None = "") -> Iterator[str]:
+    """For a file of any size. A BOM is left in, and by default the line endings too."""
     try:
-        with path.open(encoding=encoding, newline="") as stream:
+        with path.open(encoding=encoding or "utf-8", newline=newline) as stream:
             yield from stream
     except (UnicodeError, LookupError, OSError) as error:
         # A stream does not know the place in the file, which reading it whole will name.
         read_user_text(path, encoding)
         raise InputError(f"{path}: {error}") from None
+
+
+def text_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
+    """The text of `read_user_text`, within the same limits, and one line in memory at a time."""
+    for number, line in enumerate(user_lines(path, encoding, newline=None), 1):
+        if number == 1:
+            check_size(path, path.stat().st_size)
+            line = line.removeprefix("\ufeff")
+        check_row_count(path, number)
+        yield line
 
 
 def undecodable(path: Path, encoding: str | None, error: UnicodeError) -> InputError:
@@ -98,12 +110,10 @@ def read_user_json(path: Path, encoding: str | None = None) -> Any:
 
 def read_json_lines(path: Path, encoding: str | None = None) -> Iterator[tuple[int, Any]]:
     """Each line's number and value."""
-    text = read_user_text(path, encoding)
-    check_row_count(path, text.count("\n"))
-    # Not splitlines(), which also splits at separators that JSON strings may hold.
-    for number, line in enumerate(text.split("\n"), 1):
+    advice = " Expected one JSON object per line."
+    for number, line in enumerate(text_lines(path, encoding), 1):
         if line.strip():
-            yield number, parse_json(line, path, number, " Expected one JSON object per line.")
+            yield number, parse_json(line.removesuffix("\n"), path, number, advice)
 
 
 def _without_repeated_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -10,20 +10,28 @@ from klueflow.base.errors import InputError
 
 
 @contextmanager
-def replacing(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
-    """Half of a surrogate pair, which JSON can hold, is written as JSON's escape for it."""
+def replacing_file(path: Path) -> Iterator[Path]:
+    """An empty file beside it, which takes its place at the end."""
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is not a file. Name a file to write.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(f".{path.name}.{os.getpid()}.tmp")
+    (unfinished := path.with_name(f".{path.name}.{os.getpid()}.tmp")).touch()
     try:
-        with unfinished.open(
-            "w", encoding=encoding, errors="backslashreplace", newline=""
-        ) as stream:
-            yield stream
+        yield unfinished
         os.replace(unfinished, path)
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+def open_text(path: Path, encoding: str = "utf-8") -> TextIO:
+    """Half of a surrogate pair, which JSON can hold, is written as JSON's escape for it."""
+    return path.open("w", encoding=encoding, errors="backslashreplace", newline="")
+
+
+@contextmanager
+def replacing(path: Path, encoding: str = "utf-8") -> Iterator[TextIO]:
+    with replacing_file(path) as unfinished, open_text(unfinished, encoding) as stream:
+        yield stream
 
 
 def refuse_overwriting(output: Path, *inputs: Path | None) -> None:

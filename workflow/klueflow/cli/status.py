@@ -13,6 +13,7 @@ FATES = {
     "certain": "will be trained",
     "if_inputs_differ": "will be trained if an earlier stage gives other bytes",
     "unless_pulled": "will be trained again, unless `dvc pull` brings them first",
+    "trials": "are trials of a search, which are trained unless they were before",
     "restored": "will be restored from the cache, at no cost",
 }
 

@@ -16,10 +16,11 @@ def run(options: Namespace) -> Reply:
     from klueflow.report.composite import composite_lines
     from klueflow.report.display import caveats, render_summary
     from klueflow.report.rankings import ranking_lines
+    from klueflow.report.search import search_lines
     from klueflow.report.summary import read_summary
 
     rows, composite = current_summary(), read_summary(Path(paths.COMPOSITE))
-    ranked = read_summary(Path(paths.RANKINGS))
+    ranked, trials = (read_summary(Path(path)) for path in (paths.RANKINGS, paths.SEARCH))
     data = {"rows": rows, "composite": composite, "rankings": ranked, "notes": caveats(rows)}
     lines = [render_summary(rows, composite_lines(composite)), *ranking_lines(ranked)]
-    return Reply("\n".join(lines), data)
+    return Reply("\n".join([*lines, *search_lines(trials)]), data | {"search": trials})

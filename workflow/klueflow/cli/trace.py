@@ -1,5 +1,6 @@
 """Show the whole chain behind a task and model's scores."""
 
+import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,15 @@ def _score(score: Record) -> str:
     return mean + interval + (f" (n {score['n']}, {score['dataset']})" if score["dataset"] else "")
 
 
+def _search(search: Record) -> Record:
+    how = "{metric} on {held_out} rows held out from train, with seed {seed}".format(**search)
+    return {"by": how} | {
+        json.dumps(trial["settings"]): f"{number(trial['score'])}, "
+        + ("chosen" if trial["chosen"] else trial["verdict"])
+        for trial in search["trials"]
+    }
+
+
 def render(chain: Record) -> str:
     scores = {f"{score['eval_set']} {score['metric']}": _score(score) for score in chain["scores"]}
     content = {
@@ -56,6 +66,7 @@ def render(chain: Record) -> str:
             for key in ("data", "tokenizer", "checkpoint", "answers")
             if chain.get(key)
         },
+        **({"search": _search(chain["search"])} if "search" in chain else {}),
         "settings": chain["settings"],
         "code": {
             stage: f"{c['hash'][:12]} ({len(c['files'])} files)"

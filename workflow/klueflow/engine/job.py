@@ -30,6 +30,7 @@ from klueflow.engine.lockfile import read_lock, secure_locked_results
 from klueflow.engine.needs import needs_of
 from klueflow.engine.renames import adopt
 from klueflow.engine.sharing import share_all_weights, share_weights
+from klueflow.engine.trials import Jobs, runs_in_trials, stage_and_job, trial_name
 from klueflow.record.dvc.mismatch import mismatched_imports
 from klueflow.record.dvc.pipeline import (
     REPORT_STAGE,
@@ -61,7 +62,9 @@ def snapshot(repo: Repo, name: str) -> tuple[PipelineStage, Record]:
     return stage, inputs
 
 
-def run_watched(repo: Repo, name: str, before: Record, work: Callable[[], None]) -> PipelineStage:
+def run_watched(
+    repo: Repo, name: str, before: Record, work: Callable[[], None], is_trial: bool = False
+) -> PipelineStage:
     """Fails if the inputs moved meanwhile. DVC alone would record the result against new inputs."""
     if name != REPORT_STAGE:
         remove_summary()
@@ -70,7 +73,7 @@ def run_watched(repo: Repo, name: str, before: Record, work: Callable[[], None])
     # What a stage that can resume keys its state by.
     os.environ["KLUEFLOW_INPUT_KEY"] = input_key(before)
     try:
-        with gpu_for(name, needs.gpu):
+        with gpu_for(name, needs.gpu or is_trial):
             work()
     finally:
         del os.environ["KLUEFLOW_INPUT_KEY"]
@@ -85,8 +88,10 @@ def run_watched(repo: Repo, name: str, before: Record, work: Callable[[], None])
 
 def keep(repo: Repo, stage: PipelineStage) -> None:
     share_weights(stage.name, [out.def_path for out in stage.outs])
-    store(repo, stage)
+    receipt = store(repo, stage)
     remove_resume_point(stage.name)
+    if runs_in_trials(stage.name):
+        (jobs := Jobs.of_running(receipt)).note_finished(*jobs.settings)
 
 
 def run_for_dvc(name: str, work: Callable[[], None]) -> None:
@@ -184,22 +189,30 @@ def _restore(repo: Repo, name: str, cached: PipelineStage) -> None:
 
 
 def run_for_snakemake(name: str, may_restore: bool = True, log: str | None = None) -> None:
+    """`name` is that of a stage, or of one of its trials."""
     with attempt(name, log):
-        repo = open_repo()
+        repo, (name, job) = open_repo(), stage_and_job(name)
         stage, inputs = snapshot(repo, name)
         adopt(repo, inputs)
-        if may_restore and (cached := cached_result(repo, name, inputs)):
+        cached = cached_result(repo, name, inputs) if may_restore else None
+        if job:
+            if not cached:
+                run_watched(repo, name, inputs, lambda: _call(stage, job), is_trial=True)
+            Jobs.of_running(inputs).note_finished(job)
+        elif cached:
             _restore(repo, name, cached)
         else:
             keep(repo, run_watched(repo, name, inputs, lambda: _call(stage)))
 
 
-def _call(stage: PipelineStage) -> None:
-    print(f"{stage.name}: running", flush=True)
-    for out in stage.outs:
+def _call(stage: PipelineStage, job: str = "") -> None:
+    name = trial_name(stage.name, job) if job else stage.name
+    print(f"{name}: running", flush=True)
+    for out in () if job else stage.outs:
         remove(Path(out.def_path))
     # The command's `python3` has to be this one, whether or not its environment is active.
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", "")])
     environment = {key: value for key, value in os.environ.items() if key != "DVC_STAGE"}
-    if status := subprocess.call(stage.cmd, shell=True, env=environment | {"PATH": path}):
-        raise KlueflowError(f"{stage.name} failed with exit status {status}")
+    command = f"{stage.cmd} job={job}" if job else stage.cmd
+    if status := subprocess.call(command, shell=True, env=environment | {"PATH": path}):
+        raise KlueflowError(f"{name} failed with exit status {status}")

@@ -14,7 +14,7 @@ from klueflow.base.errors import FULL_DISK, INTERRUPTED, KlueflowError, is_full_
 from klueflow.base.plugins import stage_module
 from klueflow.engine.attempts import errors_noted
 from klueflow.engine.orphans import end_with_the_engine
-from klueflow.record.idle import IDLE_BYTES, write_placeholders
+from klueflow.record.idle import IDLE_BYTES, PLACEHOLDERS, write_placeholders
 from klueflow.record.paths import SETTINGS
 
 
@@ -40,6 +40,9 @@ def call_stage(stage: str, arguments: list[str]) -> None:
         function = import_module(stage_module(stage)).run
         types = get_type_hints(function)
         given = dict(argument.split("=", 1) for argument in arguments)
+        chosen = given.pop("chosen", None)
+        if chosen and Path(chosen).read_bytes() != PLACEHOLDERS[".json"]:
+            given["settings"] = chosen
         if "task" in given:
             given |= {"task_name": given["task"]} if "task_name" in types else {}
             settings = (

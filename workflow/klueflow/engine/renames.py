@@ -2,18 +2,21 @@
 
 DVC keys a receipt by paths, and those hold the name. A stage is a function of its inputs' content,
 so a second receipt is kept in which each path is replaced by its role, the argument that names it.
+There, settings that a search chose count as if they were typed, so neither way trains them again.
 """
 
 from collections.abc import Iterable, Iterator
 
 from dvc.repo import Repo
 
-from klueflow.base.files import Record
+from klueflow.base.files import Record, md5
 from klueflow.engine.families import families_with
 from klueflow.record.dvc.receipts import input_key, publish, receipts_for
+from klueflow.record.idle import PLACEHOLDERS
 from klueflow.record.paths import result
 
 ROLES = result("by_role")
+NO_CHOICE = md5(PLACEHOLDERS[".json"])
 
 
 def _roles(entry: Record) -> dict[str, str]:
@@ -35,8 +38,16 @@ def _renamed(entry: Record, paths: dict[str, str]) -> Record:
     return found
 
 
+def _in_roles(entry: Record, roles: dict[str, str]) -> Record:
+    renamed, settings = _renamed(entry, roles), f"{ROLES}/settings"
+    deps = {dep["path"]: dep for dep in renamed["deps"]}
+    if (chosen := deps.pop(f"{ROLES}/chosen", None)) and chosen["md5"] != NO_CHOICE:
+        deps[settings] = chosen | {"path": settings}
+    return renamed | {"deps": list(deps.values())}
+
+
 def by_role(entries: Iterable[Record]) -> Iterator[Record]:
-    return (_renamed(entry, roles) for entry in entries if (roles := _roles(entry)))
+    return (_in_roles(entry, roles) for entry in entries if (roles := _roles(entry)))
 
 
 class Renames:
@@ -48,9 +59,10 @@ class Renames:
         """What other names made of these inputs, as receipts under this name. Newest first."""
         if not (roles := _roles(inputs)):
             return []
-        wanted, back = _renamed(inputs, roles), {role: path for path, role in roles.items()}
+        wanted, back = _in_roles(inputs, roles), {role: path for path, role in roles.items()}
         found = [self._unpublished.get(input_key(wanted)), *receipts_for(self.repo, wanted)]
-        return [_renamed(entry, back) for entry in found if entry]
+        own_deps = {"deps": _renamed(inputs, {})["deps"]}
+        return [_renamed(entry, back) | own_deps for entry in found if entry]
 
 
 def adopt(repo: Repo, inputs: Record) -> bool:

@@ -27,9 +27,10 @@ from klueflow.engine.git_ignores import keep_from_git
 from klueflow.engine.gpus import SHARED, torch_is_cpu_only, visible_gpus
 from klueflow.engine.job import run_for_snakemake
 from klueflow.engine.lockfile import record, secure_locked_results
-from klueflow.engine.needs import Needs, needs_of
+from klueflow.engine.needs import MODEL_JOB_MB, Needs, needs_of
 from klueflow.engine.ownership import sole_owner
 from klueflow.engine.plan import Plan
+from klueflow.engine.trials import RULE, TRAIT, Jobs, runs_in_trials, trial_family, trial_name
 from klueflow.record.dvc.mismatch import mismatched_imports
 from klueflow.record.dvc.pipeline import REPORT_STAGE, SETTINGS_STAGE, SUMMARY_STAGE, open_repo
 from klueflow.record.paths import REPORT
@@ -77,8 +78,13 @@ class Scheduler:
         if {SETTINGS_STAGE, REPORT_STAGE} & self.stale or not recorded:
             # The start and end hooks do this work, and they only fire if some job runs.
             self.stale |= {SUMMARY_STAGE, REPORT_STAGE}
-        self.wanted = {SETTINGS_STAGE}
-        self._families = families()
+        self.wanted, self._jobs = {SETTINGS_STAGE}, dict[str, Jobs]()
+        self._families = dict(families())
+        # The family whose stages each rule's jobs belong to.
+        self._owners = dict(self._families)
+        for own in (own for own in families().values() if TRAIT in own.traits):
+            trials = trial_family(own)
+            self._families[trials.name], self._owners[trials.name] = trials, own
         # The settings have no rule: `start` writes them.
         self.families = [
             own for own in self._families.values() if own.is_launched and own.name != SETTINGS_STAGE
@@ -119,25 +125,39 @@ class Scheduler:
             self.wanted.add(name := self._job(family, wildcards))
             if name not in self.stale:
                 return [ancient(path) for path in self.plan.inputs[name]]
-            self.workflow.dag.forcefiles.add(self.plan.declared.stages[name].outs[0])
+            self.workflow.dag.forcefiles.add(self._families[family].outputs[0].format(**wildcards))
             # Not ancient: Snakemake drops a forced job behind an ancient edge.
-            return list(self.plan.inputs[name])
+            earlier = list(self.plan.inputs[name])
+            if runs_in_trials(name) and not wildcards.get("job"):
+                jobs = self._trials(name)
+                earlier += [jobs.note(job).as_posix() for job in jobs.due()]
+            return earlier
 
         return of_job
 
+    def _trials(self, stage: str) -> Jobs:
+        if stage not in self._jobs:
+            self._jobs[stage] = Jobs.planned(self.plan.freshness, stage)
+        return self._jobs[stage]
+
     def stage_name(self, wildcards: Any, output: Any) -> str:
+        if job := wildcards.get("job"):
+            return trial_name(self._job(RULE, wildcards), job)
         return self.plan.declared.owners[output[0]]
 
     def _job(self, family: str, wildcards: Any) -> str:
-        output = self._families[family].outputs[0].format(**wildcards)
+        """The stage that it runs, or that it is a trial of."""
+        output = self._owners[family].outputs[0].format(**wildcards)
         if (name := self.plan.declared.owners.get(output)) is None:
             raise WorkflowError(f"{output} belongs to no task, model and seed in params.yaml")
         return name
 
     def resources(self, family: str) -> dict[str, Any]:
         def needs(wildcards: Any) -> Needs:
-            deps = self.plan.declared.stages[self._job(family, wildcards)].deps
+            deps = self.plan.declared.stages[name := self._job(family, wildcards)].deps
             found, model = needs_of(deps, self.plan.settings.__getitem__), wildcards.get("model")
+            if job := wildcards.get("job"):
+                found = Needs(self._trials(name).settings[job]["threads"], MODEL_JOB_MB, gpu=True)
             if found.gpu and model:
                 return found._replace(memory_mb=self.plan.params.models[model].memory_mb)
             return found

@@ -21,6 +21,7 @@ from klueflow.record.dvc.objects import ObjectStore
 from klueflow.record.dvc.pipeline import SETTINGS_STAGE, SUMMARY_STAGE
 from klueflow.record.dvc.receipts import receipts_for
 from klueflow.record.hashes import folder_md5
+from klueflow.record.idle import PLACEHOLDERS
 from klueflow.record.lock_text import hashes_in
 from klueflow.record.paths import IN_GIT, SCORES, SETTINGS
 from klueflow.record.revisions import on_disk
@@ -250,10 +251,12 @@ class Freshness:
         }
 
     def input_hash(self, path: str) -> str | None:
-        """As it is, or as it is recorded if it is absent. A setting, as it is about to be."""
+        """As it is, or as it is recorded if it is absent. A setting or placeholder, as due."""
         if path.startswith(f"{SETTINGS}/"):
             content = (self.settings or {}).get(path)
             return None if content is None else md5(content)
+        if self.declared.owners.get(path) in self.declared.idle and path.endswith(".json"):
+            return md5(PLACEHOLDERS[".json"])
         outputs = self.declared.outputs_behind(path)
         if not any(out in self.absent(self.declared.owners[out]) for out in outputs):
             return self.snapshot.md5_of(path)

@@ -10,20 +10,21 @@ defaults:
   head_learning_rate: null  # The recipe has one rate for the encoder and the head.
   micro_batch_tokens: 8192
   # KLUE-baseline keeps the best of four checks an epoch on dev, which flatters its dev scores.
-  # To do the same, set `select: dev`; the summary then says so.
+  # To do the same, set `select: dev`; the summary then says so. Its `select_metric` and `patience`
+  # are below, and do nothing with `select: last`.
   select: last
   checks_per_epoch: 4
 
 tasks:
   ynat: {epochs: 4, learning_rate: 5.0e-5, batch_size: 32, warmup: 0.1, max_length: 128, pooling: cls}
-  sts: {epochs: 4, learning_rate: 5.0e-5, batch_size: 32, warmup: 0.1, max_length: 128, pooling: cls}
-  nli: {epochs: 5, learning_rate: 5.0e-5, batch_size: 32, warmup: 0.1, max_length: 128, pooling: cls}
-  ner: {epochs: 3, learning_rate: 5.0e-5, batch_size: 32, warmup: 0.0, max_length: 510}
+  sts: {epochs: 4, learning_rate: 5.0e-5, batch_size: 32, warmup: 0.1, max_length: 128, pooling: cls, patience: 5}
+  nli: {epochs: 5, learning_rate: 5.0e-5, batch_size: 32, warmup: 0.1, max_length: 128, pooling: cls, patience: 5}
+  ner: {epochs: 3, learning_rate: 5.0e-5, batch_size: 32, warmup: 0.0, max_length: 510, select_metric: character_macro_f1, patience: 5}
   re: {epochs: 3, learning_rate: 5.0e-5, batch_size: 32, warmup: 0.1, max_length: 256}
   # The recipe's parser reads gold POS tags. The summary marks these rows.
   dp: {epochs: 10, learning_rate: 5.0e-5, batch_size: 32, warmup: 0.1, max_length: 256, gold_pos: true}
-  mrc: {epochs: 5, learning_rate: 3.0e-5, batch_size: 16, warmup: 0.0, max_length: 510}
-  wos: {epochs: 5, learning_rate: 3.0e-5, batch_size: 16, warmup: 0.1, max_length: 510, weight_decay: 0.01}
+  mrc: {epochs: 5, learning_rate: 3.0e-5, batch_size: 16, warmup: 0.0, max_length: 510, select_metric: rouge_w}
+  wos: {epochs: 5, learning_rate: 3.0e-5, batch_size: 16, warmup: 0.1, max_length: 510, weight_decay: 0.01, select_metric: slot_micro_f1}
 
 # The klue/* commits are taken from other projects' pins, and are unconfirmed.
 models:
@@ -55,7 +56,7 @@ models:
       nli: {warmup: 0.2}
       ner: {learning_rate: 1.0e-5, batch_size: 8}
       re: {learning_rate: 2.0e-5, warmup: 0.2, epochs: 10}
-      dp: {warmup: 0.2, epochs: 15}
+      dp: {warmup: 0.2, epochs: 15, select_metric: uas_macro_f1}
       wos: {learning_rate: 2.0e-5}
 
 # The mean of each task's main metric, shown after the table. Remove this to show none.

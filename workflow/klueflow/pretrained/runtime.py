@@ -40,16 +40,22 @@ class Runtime:
         # oneDNN keeps a kernel for each shape, and packed rows seldom repeat theirs.
         for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
             os.environ.setdefault(name, "64")
+        runtime = cls.as_guest(settings)
+        if runtime.device.type == "cuda" and settings.get("deterministic", True):
+            # cuBLAS repeats its results only with a fixed workspace.
+            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
+            # Not warn_only, under which fused attention keeps its unrepeatable backward pass.
+            torch.use_deterministic_algorithms(True)
+        return runtime
+
+    @classmethod
+    def as_guest(cls, settings: Record) -> "Runtime":
+        """Inside a user's program, whose threads and allocator it leaves alone."""
         device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         precision, on_gpu = settings["precision"], device.type == "cuda"
         if precision == "auto":
             has_bf16 = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
             precision = "bf16" if has_bf16 else "fp32"
-        if on_gpu and settings.get("deterministic", True):
-            # cuBLAS repeats its results only with a fixed workspace.
-            os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")
-            # Not warn_only, under which fused attention keeps its unrepeatable backward pass.
-            torch.use_deterministic_algorithms(True)
         return cls(device, precision, settings["micro_batch_tokens"])
 
     @contextmanager

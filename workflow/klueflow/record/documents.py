@@ -10,7 +10,7 @@ from klueflow.base.files import FORMAT_VERSION, Record
 from klueflow.base.plugins import kind_part, standalone_part
 from klueflow.record import paths
 from klueflow.record.hashes import files_under
-from klueflow.record.runs import Run
+from klueflow.record.runs import CHOSEN_BY, Run
 
 if TYPE_CHECKING:
     from klueflow.record.evaluation import Evaluation
@@ -53,7 +53,14 @@ class Documents:
         return dict(next((entry for entry in entries if entry.get("split") == split), {}))
 
     def settings(self, run: Run, family: str) -> Record:
-        return self.document(run.settings_path(family)) or {}
+        return self.in_effect(run, family, run.settings_path(family))
+
+    def in_effect(self, run: Run, family: str, path: str) -> Record:
+        """The settings at that path, or those that another stage chose in their place."""
+        found: Record = self.document(path) or {}
+        if chooser := found.get(CHOSEN_BY):
+            return dict(self.manifest(run, chooser).get("chosen", {}).get(family, {}))
+        return found
 
     def manifest(self, run: Run, family: str, split: str | None = None) -> Record:
         return self.entry(run.manifest_path(family), split)

@@ -76,7 +76,7 @@ class Evaluation(ABC):
         return (run or self.runs[0]).manifest_path(family)
 
     def settings(self, family: str) -> Record:
-        return dict(self.documents.document(self.settings_path(family)) or {})
+        return dict(self.documents.in_effect(self.pair, family, self.settings_path(family)))
 
     def manifest(self, family: str, split: str | None = None, run: Run | None = None) -> Record:
         return self.documents.entry(self.manifest_path(family, run), split)
@@ -89,6 +89,11 @@ class Evaluation(ABC):
     def stages(self) -> list[str]:
         names = (own.stage(family, run) for own, family in self._steps() for run in own.runs)
         return list(dict.fromkeys(names))
+
+    @property
+    def search(self) -> Record:
+        """The `metric`, `seed`, rows `held_out` and `trials` by which its settings were chosen."""
+        return {}
 
     def all_settings(self) -> list[Record]:
         return [own.settings(family) for own, family in self._steps()]

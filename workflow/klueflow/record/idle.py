@@ -14,15 +14,16 @@ IDLE_SETTINGS = {"idle": True}
 IDLE_BYTES = document_text(IDLE_SETTINGS).encode()
 # Git keeps no empty folder. DVC ignores this file, so it is no part of any hash.
 MARKER = "klueflow-idle"
+# By an output's suffix. A folder holds only the marker.
+PLACEHOLDERS = {".json": b"[]\n", ".tsv": b"step\tloss\n"}
 
 
 def write_placeholders(outputs: Iterable[str]) -> None:
     for path in map(Path, outputs):
-        if path.suffix in (".json", ".tsv"):
-            text = "[]\n" if path.suffix == ".json" else "step\tloss\n"
-            if not path.is_file() or path.read_bytes() != text.encode():
+        if content := PLACEHOLDERS.get(path.suffix):
+            if not path.is_file() or path.read_bytes() != content:
                 path.unlink(missing_ok=True)
-                write_text(path, text)
+                write_text(path, content.decode())
         elif [inside.name for inside in path.glob("*")] != [MARKER]:
             shutil.rmtree(path, ignore_errors=True)
             write_text(path / MARKER, "")

@@ -18,14 +18,14 @@ SMALL_FOLDERS = (SETTINGS, MANIFESTS, METRICS, SCORES)
 RAW, PREDICTIONS, LOGS = result("raw"), result("predictions"), result("logs")
 
 SUMMARY, COMPARISONS = result("summary.tsv"), result("comparisons.tsv")
-COMPOSITE, RANKINGS = result("composite.tsv"), result("rankings.tsv")
+COMPOSITE, RANKINGS, SEARCH = result("composite.tsv"), result("rankings.tsv"), result("search.tsv")
 MARKDOWN, LATEX, MAIN_SCORES = (
     result("summary.md"),
     result("summary.tex"),
     result("main_scores.tsv"),
 )
 REPORT = result("report.html")
-TABLES = (SUMMARY, COMPARISONS, COMPOSITE, RANKINGS, MARKDOWN, LATEX, MAIN_SCORES)
+TABLES = (SUMMARY, COMPARISONS, COMPOSITE, RANKINGS, SEARCH, MARKDOWN, LATEX, MAIN_SCORES)
 IN_GIT = (*SMALL_FOLDERS, *TABLES)
 RUN_COMMAND = f"snakemake --cores 8 {SUMMARY}"
 

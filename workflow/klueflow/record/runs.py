@@ -8,6 +8,8 @@ from klueflow.record import paths
 
 # The key under which a stage's settings hold the hashes of its task's files.
 TASK_CODE = "task_code"
+# In place of a stage's settings: the stage that chooses them, and has them in its manifest.
+CHOSEN_BY = "chosen_by"
 
 TASK, MODEL = ("task",), ("model",)
 PAIR, RUN = ("task", "model"), ("task", "model", "seed")
@@ -71,6 +73,10 @@ class Run(NamedTuple):
     def settings_path(self, family: str) -> str:
         """Seeds share their settings."""
         return paths.settings(family, *self.parts(family)[:2])
+
+    def choice_path(self, family: str) -> str:
+        """The settings that a search chose for it. Without a search, a placeholder."""
+        return paths.result("choices", self.task, self.model, f"{family}.json")
 
     def manifest_path(self, family: str) -> str:
         return paths.manifest(family, *self.parts(family))

@@ -5,9 +5,11 @@ from functools import cached_property
 
 from klueflow.base.errors import InputError
 from klueflow.base.files import Record
+from klueflow.base.plugins import task_folders
 from klueflow.base.task_spec import load_spec
+from klueflow.record.runs import TASK_CODE, stage_keys
 from klueflow.settings.decisions import read_decisions
-from klueflow.settings.input_files import ON_DISK, InputFiles
+from klueflow.settings.input_files import ON_DISK, WORKSPACE_CODE, InputFiles
 from klueflow.settings.params import data_key, task_data, task_like
 from klueflow.settings.schema import DataFile, Params, SpacingSet, eval_set_kind
 from klueflow.settings.sources import pin_data, pin_file, under_key
@@ -30,6 +32,7 @@ class TaskSets:
         self.files |= {name: s for name, s in extra.items() if isinstance(s, DataFile)}
         # Whether any system reads its training side.
         self.with_train = False
+        self._hashes: dict[str, dict[str, str]] = {}
         self.decisions: dict[str, list[Record]] = {}
         self.decided_in: Record | None = None
         if file := self.data.decisions:
@@ -44,6 +47,21 @@ class TaskSets:
     def likeness(self) -> Record:
         """What the settings of a user's own task say of it."""
         return {"like": self.like} if self.like != self.task else {}
+
+    def with_task(self, by_family: dict[str, Record]) -> dict[str, Record]:
+        """dvc.yaml cannot name a task's files, since a task may run those of another folder."""
+        return {
+            family: content | self.likeness | {TASK_CODE: self._code(family)}
+            for family, content in by_family.items()
+        }
+
+    def _code(self, family: str) -> dict[str, str]:
+        if family not in self._hashes:
+            folders = [WORKSPACE_CODE / "tasks" / name for name in task_folders(self.like)]
+            files = (own / name for own in folders for name in stage_keys()[family].file_names)
+            present = filter(self.inputs.is_file, files)
+            self._hashes[family] = {path.as_posix(): self.inputs.sha256(path) for path in present}
+        return self._hashes[family]
 
     @cached_property
     def labels(self) -> list[str]:

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from klueflow.base.errors import InputError
 from klueflow.base.files import Record, document_text, md5
-from klueflow.base.plugins import standalone_part, standalone_tasks, task_folders
+from klueflow.base.plugins import standalone_part, standalone_tasks
 from klueflow.base.task_spec import KLUE, load_spec
 from klueflow.record import paths
 from klueflow.record.idle import IDLE_SETTINGS
-from klueflow.record.runs import TASK_CODE, Run, stage_keys
+from klueflow.record.runs import Run, stage_keys
 from klueflow.settings.data_sets import TaskSets
 from klueflow.settings.input_files import CODE_SUFFIXES, ON_DISK, WORKSPACE_CODE, InputFiles
 from klueflow.settings.kind import kind_name, system
@@ -86,7 +86,7 @@ def _of_task(
             **own.entry(task),
         }
         scoring = {key: entry[key] for key in ("overlap_with", "max_eval")}
-        files |= _by_path(Run(task, own.name), _with_task(sets, own.task_settings(sets, scoring)))
+        files |= _by_path(Run(task, own.name), sets.with_task(own.task_settings(sets, scoring)))
         entries.append(entry)
     # `with_train` and `models` change whenever a placeholder among that stage's inputs does.
     shared: dict[str, Record] = {
@@ -102,25 +102,11 @@ def _of_task(
     }
     if trained_on:
         shared |= {"download": sets.download(trained_on), "validate": sets.validate(trained_on)}
-    return entries, files | _by_path(Run(task, ""), _with_task(sets, shared))
+    return entries, files | _by_path(Run(task, ""), sets.with_task(shared))
 
 
 def _by_path(run: Run, by_family: dict[str, Record]) -> dict[str, Record]:
     return {run.settings_path(family): content for family, content in by_family.items()}
-
-
-def _with_task(sets: TaskSets, by_family: dict[str, Record]) -> dict[str, Record]:
-    """dvc.yaml cannot name a task's files, since a task may run those of another folder."""
-    folders = [WORKSPACE_CODE / "tasks" / name for name in task_folders(sets.like)]
-
-    def code(family: str) -> dict[str, str]:
-        files = (folder / name for folder in folders for name in stage_keys()[family].file_names)
-        return {f.as_posix(): sets.inputs.sha256(f) for f in files if sets.inputs.is_file(f)}
-
-    return {
-        family: content | sets.likeness | {TASK_CODE: code(family)}
-        for family, content in by_family.items()
-    }
 
 
 def _overlap_sources(params: Params, model: str, with_train: bool) -> Record:

@@ -22,6 +22,7 @@ from klueflow.settings.schema import (
     eval_set_kind,
     task_settings_model,
 )
+from klueflow.settings.search import SEARCH_KEYS, search_problems
 from klueflow.settings.section import MODEL_NAME, SET_NAME, TASK_NAME, Section
 from klueflow.settings.yaml_text import MAX_BYTES, parse_yaml
 
@@ -40,12 +41,21 @@ def checked_params(content: Any, path: Path) -> Params:
     return params
 
 
-def task_settings(params: Params, task: str, model: str) -> Record:
-    """Later layers win: recipe, defaults, the task, the model's defaults, the model's task."""
+def task_layers(params: Params, task: str, model: str) -> list[Record | None]:
+    """Later layers win: defaults, the task, the model's defaults, the model's task."""
+    return [params.defaults, params.tasks[task], *system(params, model).layers(task)]
+
+
+def task_settings(params: Params, task: str, model: str, trial: Record | None = None) -> Record:
+    """The recipe, with the layers over it, and last the values of a search's `trial`."""
     merged = dict(load_spec(like := task_like(params, task)).recipe)
-    for layer in (params.defaults, params.tasks[task], *system(params, model).layers(task)):
+    for layer in (*task_layers(params, task, model), trial):
         merged |= layer or {}
-    return task_settings_model(like).model_validate(_own_keys(merged)).model_dump()
+    return task_settings_model(like).model_validate(_fixed(_own_keys(merged))).model_dump()
+
+
+def _fixed(layer: Record) -> Record:
+    return {key: value for key, value in layer.items() if key not in SEARCH_KEYS}
 
 
 def _own_keys(layer: Record | None) -> Record:
@@ -182,17 +192,21 @@ def _split_problems(data: TaskData) -> Iterator[str]:
 
 
 def task_problems(task: str, layer: Record, key: str) -> Iterator[str]:
+    def setting_problems(own: Record, where: str) -> Iterator[str]:
+        return _problems(task_settings_model(task), {**load_spec(task).recipe, **own}, f"{where}.")
+
     if task in task_names():
-        yield from _problems(
-            task_settings_model(task), {**load_spec(task).recipe, **layer}, f"{key}."
-        )
+        yield from setting_problems(_fixed(layer), key)
+        yield from search_problems(layer, key, setting_problems)
     else:
         yield f"{key}: unknown task; choose from {', '.join(task_names())}"
 
 
 def shared_problems(layer: Record | None, prefix: str) -> Iterator[str]:
     any_recipe = load_spec(task_names()[0]).recipe
-    return _problems(TaskSettings, {**any_recipe, **(layer or {})}, prefix)
+    yield from _problems(TaskSettings, {**any_recipe, **_fixed(layer or {})}, prefix)
+    for key in (key for key in SEARCH_KEYS if key in (layer or ())):
+        yield f"{prefix}{key}: belongs to one task. Move it under that task's name."
 
 
 def _problems(kind: type[BaseModel], content: Any, prefix: str) -> Iterator[str]:

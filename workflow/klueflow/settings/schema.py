@@ -134,6 +134,9 @@ class TaskSettings(Section):
     select: Literal["last", "holdout", "dev"] = "last"
     holdout_share: Annotated[float, Field(gt=0, lt=1)] = 0.05
     checks_per_epoch: PositiveInt = 1
+    select_metric: str | None = None
+    patience: PositiveInt | None = None
+    keep_head: bool = False
     threads: PositiveInt = 1
     precision: Literal["auto", "fp32", "bf16"] = "auto"
     deterministic: bool = True

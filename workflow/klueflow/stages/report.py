@@ -9,7 +9,10 @@ from klueflow.report.page import content
 from klueflow.statistics.directions import SHARES, places
 
 # The charts read these. Examples stay packed until someone looks at them.
-CHART_KEYS = ("task", "model", "eval_set", "slices", "confusion", "curves", "private", "seeds")
+CHART_KEYS = (
+    *("task", "model", "eval_set", "slices", "confusion", "curves", "private"),
+    *("seeds", "seed_values", "coverage"),
+)
 
 
 def run(results: Path, out: Path) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 from klueflow.base.files import write_text
 from klueflow.record import paths
 from klueflow.record.documents import Documents
-from klueflow.report import comparisons, composite, rankings
+from klueflow.report import comparisons, composite, rankings, search
 from klueflow.report.display import render_summary
 from klueflow.report.exports import as_latex, as_markdown
 from klueflow.report.summary import read_summary, summary_rows, write_summary
@@ -24,6 +24,8 @@ def run(results: Path, out: Path) -> None:
         for row in rankings.ranking_rows(own.default_set, own.statistics.get("rankings", []))
     ]
     write_summary(paths.beside(out, paths.RANKINGS), ranked, rankings.COLUMNS)
+    trials = list(search.search_rows(evaluations))
+    write_summary(paths.beside(out, paths.SEARCH), trials, search.COLUMNS)
     compared = comparisons.comparison_rows(groups)
     write_summary(paths.beside(out, paths.COMPARISONS), compared, comparisons.COLUMNS)
     averages = list(composite.composite_rows(documents.plan, rows))
@@ -43,4 +45,5 @@ def run(results: Path, out: Path) -> None:
         if (row["task"], row["metric"]) in main
     ]
     write_summary(paths.beside(out, paths.MAIN_SCORES), bars, ("score", "mean"))
-    print(render_summary(rows, lines), *rankings.ranking_lines(ranked), sep="\n")
+    others = (*rankings.ranking_lines(ranked), *search.search_lines(trials))
+    print(render_summary(rows, lines), *others, sep="\n")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from klueflow.base.files import Record, write_document
 from klueflow.statistics.bootstrap import Estimate, rounded
+from klueflow.statistics.coverage import coverage
 from klueflow.statistics.directions import value_range
 from klueflow.statistics.examples import browsable, confusion_matrix
 from klueflow.statistics.systems import MIN_UNITS, System, common_ids, estimate, estimate_slice
@@ -38,6 +39,7 @@ def analyse(
                 "slices": slice_scores(system, trusted[model], private),
                 "confusion": confusion_matrix(system),
                 "collapsed_seeds": [seeds[model][place] for place in collapsed],
+                **({"coverage": curves} if (curves := coverage(system)) else {}),
             }
         )
         if not private:

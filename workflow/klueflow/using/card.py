@@ -35,6 +35,7 @@ def _paragraphs(about: Record, is_standard: bool) -> Iterator[str]:
     yield f"---\nlanguage: ko\nlibrary_name: transformers\ntags: [klueflow, {task}]\n---"
     yield f"# {about['model']}, fine-tuned on {task} with seed {about['seed']}"
     yield f"```sh\nklueflow predict {task} ./FOLDER FILE\n```"
+    yield '```python\nimport klueflow\n\nklueflow.load("FOLDER").predict(ROWS)\n```'
     example = (
         '"TEXT"'
         if about["settings"].get("like", task) == "ynat"
@@ -57,6 +58,10 @@ def _paragraphs(about: Record, is_standard: bool) -> Iterator[str]:
         yield "**The training data is private, and weights and vocabularies can reveal it.**"
     keys, parts = ("source", "revision", "hash"), ("checkpoint", "tokenizer")
     yield _table([[part, *map(lineage[part].get, keys)] for part in parts], ["part", *keys])
+    if earlier := lineage["checkpoint"].get("continues"):
+        yield "It continues from {model} as fine-tuned on {task} with seed {seed}.".format(
+            **earlier
+        )
     environment = seed["weights"]["environment"]
     facts = {
         **lineage["settings"],

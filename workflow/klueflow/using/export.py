@@ -12,7 +12,7 @@ from torch import nn
 from transformers import AutoModelForSequenceClassification, PreTrainedTokenizerFast
 
 from klueflow.base.errors import InputError
-from klueflow.base.files import Record, write_document, write_text
+from klueflow.base.files import AnyPath, Record, give_usual_permissions, write_document, write_text
 from klueflow.systems.encoder.tokenization.offsets import read_options
 from klueflow.systems.encoder.training.encoder import Encoder
 from klueflow.systems.encoder.training.model import TaskModel
@@ -28,9 +28,9 @@ STANDARD_HEADS = {
 
 
 def export_model(
-    task: str, model: str, folder: Path, seed: int | None = None, revision: str = "workspace"
+    task: str, model: str, folder: AnyPath, seed: int | None = None, revision: str = "workspace"
 ) -> Record:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+    if (folder := Path(folder)).exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is not an empty folder. Name a new one.")
     found = FineTuned.find(task, model, seed, revision)
     if found.about["settings"].get("trust_code"):
@@ -52,6 +52,8 @@ def export_model(
         save_file(network.head.state_dict(), staged / HEAD_FILE)
         write_document(staged / ABOUT_FILE, about)
         write_text(staged / "README.md", model_card(about, is_standard))
+        for path in staged.iterdir():
+            give_usual_permissions(path)
         os.replace(staged, folder)
     return {"folder": str(folder), "seed": about["seed"], "standard_head": is_standard}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from klueflow.base.errors import InputError, KlueflowError
-from klueflow.base.files import write_document
+from klueflow.base.files import AnyPath, write_document
 from klueflow.base.plugins import PACKAGE
 from klueflow.data.local import LOCAL_ROOT
 from klueflow.record.hashes import file_md5, files_under
@@ -55,8 +55,9 @@ def write_release_record(folder: Path, release: dict[str, Path]) -> None:
     write_document(folder / RELEASE_RECORD, {"md5": hashes})
 
 
-def init_workspace(folder: Path, preset: str = "quick") -> None:
+def init_workspace(folder: AnyPath, preset: str = "quick") -> None:
     """The workspace gets its own copy of the code, so that a commit pins what made each score."""
+    folder = Path(folder)
     params = preset_bytes(preset)
     wanted = ("params.yaml", "workflow", ".dvc", *TEMPLATE_PARTS)
     if taken := [part for part in wanted if (folder / part).exists()]:
@@ -85,7 +86,7 @@ def apply_preset(name: str) -> Path | None:
     return backup
 
 
-def import_path(source: Path, name: str | None = None, replace: bool = False) -> Path:
+def import_path(source: AnyPath, name: str | None = None, replace: bool = False) -> Path:
     """Copies a folder or file into data/local, following links, and has DVC track it.
 
     With `replace`, a path that is an import or lies inside one has its edits kept where they are.
@@ -95,6 +96,7 @@ def import_path(source: Path, name: str | None = None, replace: bool = False) ->
     from klueflow.engine.ownership import sole_owner
     from klueflow.record.dvc.pipeline import open_repo
 
+    source = Path(source)
     require_workspace()
     if not source.exists():
         raise InputError(f"{source} does not exist")

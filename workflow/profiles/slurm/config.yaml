@@ -16,6 +16,7 @@ default-resources:
 set-resources:
   # For GPUs in a partition of their own, add slurm_partition to these.
   finetune: {runtime: 720, gpu: 1}
+  trial: {runtime: 720, gpu: 1}
   predict: {runtime: 120, gpu: 1}
   bertscore: {runtime: 240, gpu: 1}
   # Add gpu: 1 for a model that runs in the job, and not on a server.

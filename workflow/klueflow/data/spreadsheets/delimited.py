@@ -1,7 +1,6 @@
 """CSV and TSV. Every cell is text, so `NA` and `001` stay as they are."""
 
 import csv
-import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -9,11 +8,12 @@ from pathlib import Path
 
 from klueflow.base.errors import InputError
 from klueflow.base.files import Record
-from klueflow.base.user_files import FAULTS, LINE, MAX_BYTES, check_row_count, read_user_text
+from klueflow.base.user_files import AS_GIVEN, FAULTS, LINE, MAX_BYTES, text_lines
 from klueflow.data.spreadsheets.layout import HEADER_WITHIN_ROWS, Columns, repeat_finder
 
 DELIMITERS = ",\t;"
 FENCE = "```"
+MAX_CELL_LINES = 100_000
 TAB_CELL = re.compile(r'"((?:[^"]++|"")*+)"(?![^\t\n])|[^\t\n]+')
 QUOTES_ADVICE = (
     "Set `quoted` (--quoted) to true if quotes only wrap cells, or to false if they are text."
@@ -69,24 +69,24 @@ def too_many_cells(line: int, width: int, delimiter: str) -> str:
 def read_delimited(
     path: Path, columns: Columns, encoding: str, quoted: bool | None
 ) -> Iterator[Record]:
-    text = read_user_text(path, encoding)
-    check_row_count(path, text.count("\n"))
-    top = list(islice(io.StringIO(text), HEADER_WITHIN_ROWS))
+    top = list(islice(text_lines(path, encoding), HEADER_WITHIN_ROWS))
     above, delimiter, header = find_header(path, top, columns)
-    table = text[sum(map(len, top[:above])) :]
     if quoted is None:
-        quoted = delimiter != "\t" or tabs_are_quoted(path, table, above)
+        quoted = delimiter != "\t" or tabs_are_quoted(path, encoding, above)
 
     width = max(i for i, name in enumerate(header, 1) if name.strip())
     positions = columns.positions(path, header)
     is_not_data = non_data_finder(path, top[:above], header)
-    for line, row in islice(rows_in(path, io.StringIO(table), delimiter, quoted, above), 1, None):
+    table, names = islice(text_lines(path, encoding), above, None), tuple(header[:width])
+    for line, row in islice(rows_in(path, table, delimiter, quoted, above), 1, None):
         cells = [*map(str.strip, row), *[""] * (width - len(row))]
         if is_not_data(line, row) if any(cells) else not columns.with_blank_rows:
             continue
         record: Record = {field: cells[i] or None for field, i in positions.items()}
         record[LINE] = line
         record[FAULTS] = [too_many_cells(line, width, delimiter)] if any(cells[width:]) else []
+        if columns.as_given:
+            record[AS_GIVEN] = names, tuple(row[:width])
         yield record
 
 
@@ -116,19 +116,35 @@ def rows_in(
         ) from None
 
 
-def tabs_are_quoted(path: Path, table: str, above: int) -> bool:
+def _lines_with_quotes(lines: Iterable[str], above: int) -> Iterator[tuple[int, str]]:
+    """Each with its number, and joined with those that follow while a quote is open."""
+    start, held, quotes = 0, list[str](), 0
+    for number, line in enumerate(lines, above + 1):
+        if held or '"' in line:
+            start, quotes = start if held else number, quotes + line.count('"')
+            held.append(line)
+            if quotes % 2 == 0 or len(held) > MAX_CELL_LINES:
+                yield start, "".join(held)
+                held, quotes = [], 0
+    if held:
+        yield start, "".join(held)
+
+
+def tabs_are_quoted(path: Path, encoding: str, above: int) -> bool:
     """Spreadsheets quote TSV cells and scripts do not, while headlines often start with a quote."""
-    first_wrapped, escaped = None, table.startswith('"')
-    for cell in TAB_CELL.finditer(table):
-        if cell[1] is not None:
-            first_wrapped = first_wrapped or cell
-            escaped = escaped or '""' in cell[1]
-        elif '"' in cell[0]:
-            # No writer that quotes leaves a quote bare.
-            return False
+    first_wrapped, escaped = None, False
+    for line, text in _lines_with_quotes(islice(text_lines(path, encoding), above, None), above):
+        escaped = escaped or (line == above + 1 and text.startswith('"'))
+        for cell in TAB_CELL.finditer(text):
+            if cell[1] is not None:
+                first_wrapped = first_wrapped or line
+                escaped = escaped or '""' in cell[1]
+            elif '"' in cell[0]:
+                # No writer that quotes leaves a quote bare.
+                return False
     if first_wrapped and not escaped:
-        line = above + table.count("\n", 0, first_wrapped.start()) + 1
         raise InputError(
-            f"{path}, line {line}: a cell is in quotes, which may be part of it. {QUOTES_ADVICE}"
+            f"{path}, line {first_wrapped}: a cell is in quotes, which may be part of it. "
+            f"{QUOTES_ADVICE}"
         )
     return escaped

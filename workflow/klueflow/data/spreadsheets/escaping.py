@@ -4,6 +4,7 @@ import re
 
 # A leading apostrophe is escaped too, so that from_text undoes exactly what as_text did.
 NOT_SAFE = re.compile(r"\s*[=+\-@']|[\d\s.,:/eE%+-]+$")
+FORMULA = re.compile(r"\s*(?:[=@]|[+-](?![\d.,]*(?:[eE][+-]?\d+)?%?\s*$))")
 
 
 def as_text(cell: str) -> str:
@@ -12,3 +13,8 @@ def as_text(cell: str) -> str:
 
 def from_text(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and NOT_SAFE.match(cell[1:]) else cell
+
+
+def without_formula(cell: str) -> str:
+    """For a table that programs read too: only what a spreadsheet would run gets the apostrophe."""
+    return f"'{cell}" if FORMULA.match(cell) else cell

@@ -32,6 +32,8 @@ class Columns:
     # Whether to give the other columns too, under their own names; and the rows that are blank.
     with_others: bool = False
     with_blank_rows: bool = False
+    # Whether each record also has AS_GIVEN.
+    as_given: bool = False
 
     def is_header(self, cells: Sequence[object]) -> bool:
         found = match_columns(cells, self.names).keys()

@@ -18,7 +18,7 @@ from openpyxl.utils.escape import unescape
 from klueflow.base.errors import InputError
 from klueflow.base.files import Record
 from klueflow.base.names import folded
-from klueflow.base.user_files import FAULTS, LINE, check_row_count, check_size
+from klueflow.base.user_files import AS_GIVEN, FAULTS, LINE, check_row_count, check_size
 from klueflow.data.spreadsheets.layout import HEADER_WITHIN_ROWS, Columns, repeat_finder
 
 PLAIN_FORMATS = ("General", "0", "@")
@@ -27,9 +27,9 @@ NEVER_CALCULATED = re.compile(rb"""fullCalcOnLoad=["'](?:1|true)""")
 FORMULA = re.compile(rb"[<:]f[\s/>]")
 
 
-def read_workbook(path: Path, columns: Columns, sheet: str | None) -> list[Record]:
+def read_workbook(path: Path, columns: Columns, sheet: str | None) -> Iterator[Record]:
     with _opened(path) as book:
-        return list(_records(path, columns, *_find_table(path, book, columns, sheet)))
+        yield from _records(path, columns, *_find_table(path, book, columns, sheet))
 
 
 def workbook_texts(path: Path) -> list[tuple[str, str]]:
@@ -144,7 +144,14 @@ def _records(path: Path, columns: Columns, sheet: Any, header_row: int) -> Itera
         ]
         is_kept = faults or columns.with_blank_rows or any(texts.values()) or any(map(_text, cells))
         if is_kept and not is_repeat(number, [c.value for c in cells]):
-            yield dict.fromkeys(positions) | texts | {LINE: number, FAULTS: faults}
+            record = dict.fromkeys(positions) | texts | {LINE: number, FAULTS: faults}
+            if columns.as_given:
+                record[AS_GIVEN] = tuple(map(_text, header)), tuple(map(_value, cells))
+            yield record
+
+
+def _value(cell: Any) -> Any:
+    return unescape(cell.value) if isinstance(cell.value, str) else cell.value
 
 
 def _text(cell: Any) -> str:

@@ -83,6 +83,8 @@ class DataContract:
     together: Callable[[list[Record]], list[Record]] = list
     # The fields that a spreadsheet must have, if not the inputs.
     table_inputs: Sequence[str] = ()
+    # The fields that make a whole unlabelled row, if each is plain text.
+    text_inputs: Sequence[str] = ()
 
     def stored_columns(self, labelled: bool = True) -> dict[str, Column]:
         kept = {n: c for n, c in self.columns.items() if labelled or n not in self.targets}

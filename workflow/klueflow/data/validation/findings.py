@@ -10,6 +10,7 @@ from klueflow.base.errors import name_some
 from klueflow.base.files import Record
 
 MIN_GROUPED = 3
+REPEATED_ID = "an earlier row has this id"
 PARTICULARS = re.compile(r"\(found .*|\d+")
 
 

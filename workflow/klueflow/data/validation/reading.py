@@ -11,7 +11,7 @@ from klueflow.base.hangul import composed, has_decomposed
 from klueflow.base.hints import DATA_FLAGS, Flags
 from klueflow.base.names import LabelSpelling, match_columns
 from klueflow.base.task_spec import load_spec
-from klueflow.base.user_files import FAULTS, FILE, LINE, check_row_count, read_json_lines
+from klueflow.base.user_files import AS_GIVEN, FAULTS, FILE, LINE, check_row_count, read_json_lines
 from klueflow.data import spreadsheets
 from klueflow.data.spreadsheets.layout import Columns, NoHeaderError
 from klueflow.data.validation.contract import DataContract, load_contract
@@ -54,21 +54,20 @@ def read_records(
 
     `whole` keeps a spreadsheet's other columns too.
     """
-    contract = load_contract(task)
     if path.is_dir() and load_spec(task).splits["dev"].parts:
         # Their own ids repeat from file to file, where they have any.
         records = [
             record | {"id": f"{file.stem}-{number}", FILE: file.stem}
             for file in data_files(path)
-            for number, record in enumerate(_records(task, contract, file, options, whole), 1)
+            for number, record in enumerate(stream_records(task, file, options, whole), 1)
         ]
     else:
-        records = list(_records(task, contract, path, options, whole))
+        records = list(stream_records(task, path, options, whole))
     if not records:
         raise InputError(f"{path}: has no rows")
     check_row_count(path, len(records))
     if all(record.get("id") is None for record in records):
-        records = [record | {"id": f"row-{n}"} for n, record in enumerate(records, 1)]
+        records = [record | {"id": row_id(n)} for n, record in enumerate(records, 1)]
     return records
 
 
@@ -77,48 +76,66 @@ def read_rows(
 ) -> list[Record]:
     """`verbatim` leaves decomposed Hangul alone: a published file's offsets count on it."""
     contract, spell = load_contract(task), label_spelling(task, options)
-    rows = []
-    for record in read_records(task, path, options):
-        was_decomposed = not verbatim and has_decomposed(record)
-        record = composed(record) if was_decomposed else record
-        if type(record.get("id")) is int:
-            record["id"] = str(record["id"])
-        for row in contract.to_rows(record):
-            if contract.label_column:
-                row[contract.label_column] = spell(row.get(contract.label_column))
-            faults = [*record.get(FAULTS, ()), *row.get("faults", ())]
-            row |= {"faults": faults, "line": record.get(LINE), "was_decomposed": was_decomposed}
-            rows.append(contract.once_spelled(row) if contract.once_spelled else row)
-    return contract.together(rows)
+    records = read_records(task, path, options)
+    return contract.together(
+        [r for own in records for r in rows_of(contract, spell, own, verbatim)]
+    )
 
 
-def _field_names(contract: DataContract, options: ReadOptions) -> dict[str, Sequence[str]]:
+def row_id(number: int) -> str:
+    """For records that have none of their own, from 1."""
+    return f"row-{number}"
+
+
+def rows_of(
+    contract: DataContract, spell: LabelSpelling, record: Record, verbatim: bool = False
+) -> Iterator[Record]:
+    was_decomposed = not verbatim and has_decomposed(record)
+    record = composed(record) if was_decomposed else record
+    if type(record.get("id")) is int:
+        record["id"] = str(record["id"])
+    for row in contract.to_rows(record):
+        if contract.label_column:
+            row[contract.label_column] = spell(row.get(contract.label_column))
+        faults = [*record.get(FAULTS, ()), *row.get("faults", ())]
+        row |= {"faults": faults, "line": record.get(LINE), "was_decomposed": was_decomposed}
+        yield contract.once_spelled(row) if contract.once_spelled else row
+
+
+def field_names(contract: DataContract, options: ReadOptions) -> dict[str, Sequence[str]]:
     names = {name: (name, *others) for name, others in {"id": ("guid",), **contract.fields}.items()}
     if unknown := sorted(options.columns.keys() - names.keys()):
         raise InputError(f"columns: {unknown[0]!r} is not a field; choose from {', '.join(names)}")
     return {**names, **{name: (own,) if own else () for name, own in options.columns.items()}}
 
 
-def _records(
-    task: str, contract: DataContract, path: Path, options: ReadOptions, whole: bool
+def stream_records(
+    task: str, path: Path, options: ReadOptions, whole: bool = False, as_given: bool = False
 ) -> Iterable[Record]:
-    names, suffix = _field_names(contract, options), path.suffix.lower()
+    """Of one file. With `as_given`, those of a table or of plain objects have AS_GIVEN."""
+    contract, suffix = load_contract(task), path.suffix.lower()
+    names = field_names(contract, options)
     mapped = [name for name, own in options.columns.items() if own]
     official = Path(load_spec(task).splits["dev"].path).suffix
+    # Without its answers, a row may be plain text.
+    is_text = not options.labelled and suffix != ".txt" and contract.text_inputs
     if suffix in contract.readers:
-        records = contract.readers[suffix](path, options.encoding)
+        records, as_given = contract.readers[suffix](path, options.encoding), False
     elif suffix == ".parquet":
         records = parquet_records(path)
     elif suffix in (".jsonl", ".ndjson"):
         records = _line_records(path, options.encoding)
-    elif suffix in spreadsheets.SUFFIXES and contract.flat:
-        inputs = contract.table_inputs or contract.inputs
+    elif suffix in spreadsheets.SUFFIXES and (contract.flat or is_text):
+        inputs = contract.table_inputs or (
+            contract.inputs if contract.flat else contract.text_inputs
+        )
         required = [*inputs, *(contract.targets if options.labelled else ()), *mapped]
         if ignored := [name for name in required if not names[name]]:
             raise InputError(f"columns: {ignored[0]} is needed, and cannot be left out")
         numbers = [name for name in contract.targets if name != contract.label_column]
         required = list(dict.fromkeys(required))
-        columns = Columns(names, required, inputs, numbers, with_others=whole)
+        read = {n: own for n, own in names.items() if contract.flat or n in ("id", *required)}
+        columns = Columns(read, required, inputs, numbers, with_others=whole, as_given=as_given)
         table = spreadsheets.read_spreadsheet(
             path, columns, options.encoding, options.sheet, options.quoted
         )
@@ -127,8 +144,13 @@ def _records(
         raise InputError(f"{path}: {task} does not fit a spreadsheet. Use JSON Lines or Parquet.")
     else:
         reader = contract.readers.get(suffix if suffix == ".json" else official, json_records)
-        records = reader(path, options.encoding)
-    return with_field_names(path, records, names, mapped)
+        records, as_given = reader(path, options.encoding), as_given and reader is json_records
+    return with_field_names(path, map(_with_given, records) if as_given else records, names, mapped)
+
+
+def _with_given(record: Record) -> Record:
+    own = {name: value for name, value in record.items() if name not in (LINE, FAULTS)}
+    return record | {AS_GIVEN: (tuple(own), tuple(own.values()))}
 
 
 def _line_records(path: Path, encoding: str) -> Iterator[Record]:

@@ -17,7 +17,7 @@ from klueflow.base.task_spec import load_spec
 from klueflow.base.user_files import check_size
 from klueflow.data.validation.contract import RowRule, load_contract
 from klueflow.data.validation.decisions import apply_decisions
-from klueflow.data.validation.findings import Finding, Validation
+from klueflow.data.validation.findings import REPEATED_ID, Finding, Validation
 from klueflow.data.validation.reading import (
     PLAIN,
     ReadOptions,
@@ -121,7 +121,7 @@ def repeated_ids(frame: pd.DataFrame) -> Iterator[Failure]:
         schema.validate(named[["id"]], lazy=True)
     except SchemaErrors as caught:
         for number in caught.failure_cases["index"]:
-            yield Failure(number, "an earlier row has this id")
+            yield Failure(number, REPEATED_ID)
 
 
 def check_rows(

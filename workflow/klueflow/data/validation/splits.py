@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from klueflow.base.errors import InputError, KlueflowError
-from klueflow.base.files import Record, write_document, write_text
+from klueflow.base.files import AnyPath, Record, write_document, write_text
 from klueflow.base.hints import PARAMS_KEYS
 from klueflow.base.tables import read_table, write_table
 from klueflow.base.task_spec import load_spec
@@ -27,13 +27,14 @@ WARNINGS_SHOWN = 3
 
 def validate_file(
     task: str,
-    path: Path,
+    path: AnyPath,
     options: ReadOptions = PLAIN,
     official_rows: int | None = None,
     published: bool = False,
     decisions: Sequence[Record] = (),
 ) -> Validation:
     """Row checks, then checks on the whole file once its rows are sound."""
+    path = Path(path)
     result = check_file(task, path, options, published, decisions)
     _check_whole(task, result, options, official_rows)
     return result

@@ -53,8 +53,8 @@ function listOutcomes() {
 async function choose() {
   const number = byId("view").value;
   const view = data.views[number];
-  for (const table of document.querySelectorAll(".slices")) table.hidden = table.dataset.view !== number;
-  const [unpacked] = await Promise.all([unpack(number), drawConfusion(view), drawLoss(view)]);
+  for (const table of document.querySelectorAll("[data-view]")) table.hidden = table.dataset.view !== number;
+  const [unpacked] = await Promise.all([unpack(number), drawConfusion(view), drawLoss(view), drawCoverage(view)]);
   // Another view may have been chosen meanwhile.
   if (number !== byId("view").value) return;
   current = { ...unpacked, view };

@@ -75,3 +75,17 @@ function drawLoss({ curves }) {
   const layout = { height: 340, xaxis: { title: { text: "step" } }, yaxis: { title: { text: "loss" }, rangemode: "tozero" } };
   return plot("loss-chart", traces, { ...layout, showlegend: true, legend: { x: 1, xanchor: "right" } });
 }
+
+function drawCoverage({ coverage, seed_values: seeds }) {
+  if (!shows("coverage-chart", coverage)) return null;
+  const traces = coverage.map((points, place) => ({
+    name: seeds.length ? `seed ${seeds[place]}` : "",
+    mode: "lines+markers",
+    x: points.map((point) => point.kept),
+    y: points.map((point) => point.right),
+    text: points.map((point) => point.confidence),
+    hovertemplate: "confidence at least %{text}: %{x:.1f}% kept, %{y:.1f}% of them right",
+  }));
+  const xaxis = { title: { text: "rows kept, %" }, range: [0, 102] };
+  return plot("coverage-chart", traces, { height: 300, xaxis, yaxis: { title: { text: "wholly right, %" } }, showlegend: seeds.length > 1 });
+}

@@ -58,6 +58,7 @@ def gather(results: Path) -> Record:
         "caveats": caveats(rows, as_stored=True),
         "composite": composite_lines(read_summary(root / paths.COMPOSITE)),
         "comparisons": read_summary(root / paths.COMPARISONS),
+        "trials": read_summary(root / paths.SEARCH),
         "views": views,
         "lineages": [own.pair._asdict() | {"facts": list(own.facts())} for own in evaluations],
         "quality": {task: found["sets"] for task, found in checked.items() if found},
@@ -76,6 +77,8 @@ def _views(evaluation: Evaluation, rows: list[Row]) -> Iterator[Record]:
         examples = documents.read(f"{folder}/{model}@{name}.json.gz") or b""
         yield {
             "confusion": None,
+            "coverage": None,
+            "seed_values": evaluation.seeds,
             **evaluation.details(name),
             "task": task,
             "row": row,

@@ -41,7 +41,10 @@ class LabelUse(Use):
 
     def predict(self, model: "Trained", rows: list[Record], settings: Record) -> list[Record]:
         scores = model.class_scores([[row[name] for name in self.columns] for row in rows])
-        return [{"prediction": model.labels[own.argmax()]} for own in scores]
+        return [
+            {"prediction": model.labels[own.argmax()], "confidence": round(float(own.max()), 6)}
+            for own in scores
+        ]
 
 
 @dataclass

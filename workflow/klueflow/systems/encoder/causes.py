@@ -1,6 +1,7 @@
 """The walk back from an encoder's predictions, through training and alignment."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Literal
 
 from klueflow.base.changes import differing, moves
@@ -41,6 +42,8 @@ class EncoderWalk(TaskWalk[EncoderEvaluation]):
         found = [aligned and self._alignment(), self._inventories(), self._embeddings()]
         # It only checks max_length, which acts through the features.
         own = self._own_inputs("finetune", without={"max_length"})
+        if self.exhaustive and (change := self._other_trials()):
+            self._causes.append(Cause("params", f"search: {change}", "search"))
         other_seed = self.runs[0].seed != self.runs[1].seed
         return self._settle("finetune", [*found, own, self._selection_code(), other_seed])
 
@@ -123,8 +126,40 @@ class EncoderWalk(TaskWalk[EncoderEvaluation]):
         if before.get("select") != after.get("select") or after.get("select") != "holdout":
             unused |= {"holdout_share"}
         if before.get("select") != after.get("select"):
-            unused |= {"checks_per_epoch"}
-        return self._note_params(before, after, only=(only or {*before, *after}) - unused)
+            unused |= {"checks_per_epoch", "select_metric", "patience"}
+        noted = len(self._causes)
+        differ = self._note_params(before, after, only=(only or {*before, *after}) - unused)
+        self._causes[noted:] = map(self._with_search, self._causes[noted:])
+        return differ
+
+    def _with_search(self, cause: Cause) -> Cause:
+        """Says so if a setting changed because a search chose otherwise."""
+        was_chosen, is_chosen = (cause.key in side.chosen for side in self.sides)
+        if is_chosen:
+            reason = self._other_trials() or "the same trials scored otherwise on the holdout"
+            how = (
+                f"the search's choice changed: {reason}" if was_chosen else "now a search's choice"
+            )
+        elif was_chosen:
+            how = "no longer a search's choice"
+        else:
+            return cause
+        chosen = {"before": self.sides[0].chosen, "after": self.sides[1].chosen}
+        detail, facts = f"{cause.detail} ({how})", cause.facts | {"search": chosen}
+        return replace(cause, detail=detail, facts=facts)
+
+    def _other_trials(self) -> str:
+        """How the two searches differ in what they tried, and how. Empty if they do not."""
+        searches = [side.search for side in self.sides]
+        before, after = ([t["settings"] for t in own.get("trials", ())] for own in searches)
+        counts = {
+            "added": sum(trial not in before for trial in after),
+            "removed": sum(trial not in after for trial in before),
+        }
+        changes = [f"{n} trial{'s' * (n > 1)} {what}" for what, n in counts.items() if n]
+        if all(searches):
+            changes += moves(*({key: own[key] for key in ("metric", "seed")} for own in searches))
+        return ", ".join(changes)
 
 
 WALK = EncoderWalk

@@ -25,7 +25,7 @@ from klueflow.record.task_evaluation import (
 
 CHAIN = (
     *("download", "download_eval", "validate", "validate_eval", "gold", "tokenizer", "checkpoint"),
-    *("align", "align_eval", "finetune", "predict", "score"),
+    *("search", "align", "align_eval", "finetune", "predict", "score"),
 )
 
 
@@ -36,11 +36,32 @@ class EncoderEvaluation(TaskEvaluation):
         super().__init__(documents, entry)
         # In release 0.1.0, align_eval made the gold.
         self.has_gold_stage = "kind" in entry
-        self.families = [family for family in CHAIN if self.has_gold_stage or family != "gold"]
+        has = {"gold": self.has_gold_stage, "search": "searched" in entry}
+        self.families = [family for family in CHAIN if has.get(family, True)]
         task, model, _ = self.pair
         self.checkpoint = paths.result("checkpoints", model)
         self.tokenizer = paths.result("task_tokenizers", task, model)
         self.vocabulary = paths.result("vocabularies", task, f"{model}.json")
+
+    @property
+    def search(self) -> Record:
+        made = self.manifest("search") if "search" in self.families else {}
+        return {key: value for key, value in made.items() if key != "chosen"}
+
+    @property
+    def chosen(self) -> Record:
+        """The values that its search chose."""
+        trials = self.search.get("trials", ())
+        return dict(next((trial["settings"] for trial in trials if trial["chosen"]), {}))
+
+    def earlier_finetunes(self) -> Iterator[str]:
+        """Those that its checkpoint went through, the latest first."""
+        checkpoint = self.manifest("checkpoint")
+        while earlier := checkpoint.get("continues"):
+            yield "continues from {model} as fine-tuned on {task} with seed {seed}".format(
+                **earlier
+            )
+            checkpoint = earlier["checkpoint"]
 
     def aligned(self, split: str) -> str:
         return paths.result("aligned", self.pair, "train" if split == "train" else "eval")
@@ -101,16 +122,19 @@ class EncoderEvaluation(TaskEvaluation):
             "checkpoint_hash": self.manifest("checkpoint")["hash"],
             "n_train": aligned["examples"],
             "train_data": split_name(train, is_part),
-            "selection": self.entry["select"],
+            "selection": (self.entry | self.chosen)["select"],
             "moved_tokens": self.manifest("finetune")["moved_tokens"],
             "environment": "; ".join(self._environments()),
         }
 
     def columns(self, split: str, metric: str) -> Columns:
         found = super().columns(split, metric) | self.training_columns()
+        warnings = self.manifest("checkpoint").get("warnings", ())
         return found | {
-            "notes": NOTE_SEPARATOR.join(self.manifest("checkpoint").get("warnings", ())),
-            "gold_pos": {True: "yes", False: "no", None: ""}[self.entry.get("gold_pos")],
+            "notes": NOTE_SEPARATOR.join([*warnings, *self.earlier_finetunes()]),
+            "gold_pos": {True: "yes", False: "no", None: ""}[
+                (self.entry | self.chosen).get("gold_pos")
+            ],
             "ceiling": decimal(self.alignment[split]["ceiling"][metric]),
             "n_cut": self.manifest("align_eval", split)["cut"],
             "dataset": dataset_name(str(found["train_data"]), str(found["eval_data"])),
@@ -120,6 +144,7 @@ class EncoderEvaluation(TaskEvaluation):
     def facts(self) -> Iterator[Fact]:
         made = self.training_columns()
         yield model_fact("Checkpoint", self.manifest("checkpoint"))
+        yield from (Fact("Earlier training", text) for text in self.earlier_finetunes())
         yield model_fact("Tokenizer", self.manifest("tokenizer") | {"hash": made["tokenizer_hash"]})
         yield from super().facts()
         seeds = " ".join(map(str, self.seeds))
@@ -130,6 +155,9 @@ class EncoderEvaluation(TaskEvaluation):
         settings = self.manifest("finetune")["settings"].items()
         shown = (f"{k}: {json.dumps(v)}" for k, v in settings if not isinstance(v, dict))
         yield Fact("Settings", "; ".join(shown))
+        if search := self.search:
+            among = f"the best of {len(search['trials'])} on {search['held_out']} held-out rows"
+            yield Fact("Search", f"{json.dumps(self.chosen)}: {among}")
         yield Fact("Environment", str(made["environment"]))
 
     def caveats(self) -> list[str]:

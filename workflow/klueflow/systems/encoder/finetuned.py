@@ -1,15 +1,16 @@
 """A fine-tuned model with all that it needs, from a revision of the workspace or from an export."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from klueflow.base.files import Record, read_document
+from klueflow.systems.encoder.export_files import ABOUT_FILE, HEAD_FILE
 
 if TYPE_CHECKING:
+    from klueflow.pretrained.runtime import Runtime
     from klueflow.systems.encoder.training.model import TaskModel
-
-ABOUT_FILE, HEAD_FILE = "klueflow.json", "head.safetensors"
 
 
 @dataclass(frozen=True)
@@ -51,13 +52,29 @@ class FineTunedModel:
     def predict(self, rows: list[Record]) -> list[Record]:
         """Lines in the predictions format. Cut input is marked `cut`."""
         from klueflow.pretrained.runtime import Runtime
+
+        runtime = Runtime.start(self.about["settings"])
+        return Predictor(self, runtime).predict(rows, f"predict {self.like}")
+
+
+class Predictor:
+    """Loads a model once, for any number of checked rows."""
+
+    def __init__(self, model: FineTunedModel, runtime: "Runtime") -> None:
         from klueflow.systems.encoder.tokenization.aligner import aligner_class
         from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer
 
-        task, settings = self.like, self.about["settings"]
-        runtime = Runtime.start(settings)
-        aligner = aligner_class(task)(settings, self.about["vocabulary"])
-        features = aligner.encode_all(rows, OffsetTokenizer(self.tokenizer / "tokenizer.json"))
-        outputs = self.load().to(runtime.device).predict(features, runtime, f"predict {task}")
-        pairs = zip(aligner.decode_all(features, outputs), features, strict=True)
+        self.aligner = aligner_class(model.like)(model.about["settings"], model.about["vocabulary"])
+        self.tokenizer = OffsetTokenizer(model.tokenizer / "tokenizer.json")
+        self.network, self.runtime = model.load().to(runtime.device).eval(), runtime
+
+    def cuts_any(self, rows: list[Record]) -> bool:
+        return any(self.aligner.encode(row, self.tokenizer)["cut"] for row in rows)
+
+    def predict(
+        self, rows: list[Record], title: str = "", advance: Callable[[int], object] | None = None
+    ) -> list[Record]:
+        features = self.aligner.encode_all(rows, self.tokenizer)
+        outputs = self.network.predict(features, self.runtime, title, advance)
+        pairs = zip(self.aligner.predictions(features, outputs), features, strict=True)
         return [{**line, **({"cut": True} if feature["cut"] else {})} for line, feature in pairs]

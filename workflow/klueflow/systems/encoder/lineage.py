@@ -25,6 +25,7 @@ class EncoderLineage(TaskLineage[EncoderEvaluation]):
             "tokenizer": own.manifest("tokenizer") | {"hash": in_effect},
             "checkpoint": own.manifest("checkpoint"),
             "settings": dict(sorted(settings.items())),
+            **({"search": own.search} if own.search else {}),
         }
 
     def seed_chain(self, run: Run) -> Record:

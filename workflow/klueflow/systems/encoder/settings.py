@@ -9,12 +9,21 @@ from klueflow.base.plugins import has_part
 from klueflow.base.task_spec import load_spec
 from klueflow.data.local import LOCAL_ROOT
 from klueflow.pretrained.files import CODE_FILES, TOKENIZER_FILES, WEIGHT_FILES
+from klueflow.record.runs import CHOSEN_BY
 from klueflow.settings.data_sets import TaskSets
 from klueflow.settings.input_files import ON_DISK, WORKSPACE_CODE, InputFiles
 from klueflow.settings.kind import Kind
-from klueflow.settings.params import shared_problems, task_like, task_problems, task_settings
+from klueflow.settings.params import (
+    shared_problems,
+    task_layers,
+    task_like,
+    task_problems,
+    task_settings,
+)
+from klueflow.settings.search import merged_search, size_problem, trial_values
 from klueflow.settings.section import Pretrained
 from klueflow.settings.sources import pin_pretrained
+from klueflow.systems.encoder.export_files import EXPORT_FILES
 from klueflow.systems.encoder.schema import Checkpoint, Model, TokenizerSource
 
 RUNTIME_KEYS = ("threads", "precision", "deterministic", "micro_batch_tokens")
@@ -24,6 +33,8 @@ TRAINING_KEYS = (
     *RUNTIME_KEYS,
 )
 SUMMARY_KEYS = ("select", "gold_pos")
+# The stages whose settings a search chooses.
+CHOSEN_FOR = ("align", "align_eval", "finetune", "predict")
 # Files beside the code that selects a checkpoint, which it never imports.
 NOT_IN_SELECTION = {
     *("data.py", "analysis.py", "predictions.py", "answers.py", "classifier.py", "prompt.py"),
@@ -47,8 +58,11 @@ class Encoder(Kind[Model]):
                 task_like(self.params, task), layer or {}, f"models.{self.name}.tasks.{task}"
             )
 
-    def _merged(self, task: str) -> Record:
-        return task_settings(self.params, task, self.name)
+    def _merged(self, task: str, trial: Record | None = None) -> Record:
+        return task_settings(self.params, task, self.name, trial)
+
+    def _search(self, task: str) -> tuple[Record, int | None]:
+        return merged_search(task_layers(self.params, task, self.name))
 
     def trained_on(self, task: str) -> list[str]:
         return ["train", "dev"] if self._merged(task)["select"] == "dev" else ["train"]
@@ -61,23 +75,58 @@ class Encoder(Kind[Model]):
         }
 
     def task_settings(self, sets: TaskSets, scoring: Record) -> dict[str, Record]:
-        stages = _by_stage(sets.like, merged := self._merged(sets.task), sets.inputs)
-        if sets.data.folds and merged["select"] == "dev":
+        stages = self._stages(sets, merged := self._merged(sets.task))
+        is_searched = bool(self._search(sets.task)[0])
+        if sets.data.folds and (is_searched or merged["select"] == "dev"):
+            what = "a `search`" if is_searched else "`select: dev`"
+            advice = "Use dev_share." if is_searched else "Use holdout or last."
             raise InputError(
-                f"params.yaml: tasks.{sets.task}: with `folds`, dev is every row, so `select: dev` "
-                "would choose by the rows trained on. Use holdout or last."
+                f"params.yaml: tasks.{sets.task}: with `folds`, dev is every row, so {what} "
+                f"would choose by the rows trained on. {advice}"
             )
+        if is_searched:
+            # All else reaches them through the search's outputs. The engine plans by `threads`.
+            for family in CHOSEN_FOR:
+                planned = {key: value for key, value in stages[family].items() if key == "threads"}
+                stages[family] = planned | {CHOSEN_BY: "search"}
+            stages["search"] = self._search_settings(sets, merged)
+        return stages | {"alignment_report": {}, "score": scoring}
+
+    def _stages(self, sets: TaskSets, settings: Record) -> dict[str, Record]:
+        stages = _by_stage(sets, settings)
         if self.given.checkpoint.trust_code:
             stages["finetune"]["trust_code"] = stages["predict"]["trust_code"] = True
-        return stages | {"score": scoring}
+        return stages
+
+    def _search_settings(self, sets: TaskSets, fixed: Record) -> Record:
+        """Trials that differ only in decoding share a job."""
+        (grid, most), seed = self._search(sets.task), self.params.seeds[0]
+        if problem := size_problem(grid, most):
+            raise InputError(f"params.yaml: the search of {sets.task} with {self.name} {problem}")
+        trials, jobs = [], {}
+        for values in trial_values(grid, most, seed):
+            merged = self._merged(sets.task, values)
+            # A trial keeps its last weights, or else the best on the holdout. Never on dev.
+            blind = merged | {"select": "last" if merged["select"] == "last" else "holdout"}
+            own = sets.with_task(self._stages(sets, blind))
+            job = {"align": own["align"] | {"select": "holdout"}, "finetune": own["finetune"]}
+            job["threads"] = merged["threads"]
+            jobs[name := value_sha256([seed, job])[:10]] = job
+            stages = sets.with_task(self._stages(sets, merged))
+            trials.append({"settings": {key: merged[key] for key in values}, "job": name})
+            trials[-1]["stages"] = stages
+        return {"seed": seed, "metric": _select_metric(sets, fixed), "trials": trials, "jobs": jobs}
 
     def entry(self, task: str) -> Record:
-        return {key: value for key, value in self._merged(task).items() if key in SUMMARY_KEYS}
+        shown = {key: value for key, value in self._merged(task).items() if key in SUMMARY_KEYS}
+        return shown | ({"searched": True} if self._search(task)[0] else {})
 
 
 def pin_checkpoint(key: str, given: Checkpoint, files: InputFiles = ON_DISK) -> Record:
     code = [CODE_FILES] * given.trust_code
-    pinned = pin_pretrained(key, given, WEIGHT_FILES, TOKENIZER_FILES, *code, files=files)
+    pinned = pin_pretrained(
+        key, given, WEIGHT_FILES, TOKENIZER_FILES, EXPORT_FILES, *code, files=files
+    )
     if given.trust_code and pinned["revision"]:
         raise InputError(
             f"params.yaml: {key}.trust_code: is for a folder in {LOCAL_ROOT}/ alone. Download the "
@@ -99,20 +148,35 @@ def pin_tokenizer(key: str, model: Model, files: InputFiles = ON_DISK) -> Record
     return pin_pretrained(key, origin, TOKENIZER_FILES, files=files) | {"options": options}
 
 
-def _by_stage(task: str, settings: Record, inputs: InputFiles) -> dict[str, Record]:
+def _select_metric(sets: TaskSets, settings: Record) -> str:
+    spec = load_spec(sets.like)
+    known = (spec.main_metric, *spec.other_metrics)
+    if (metric := settings["select_metric"] or spec.main_metric) not in known:
+        raise InputError(
+            f"params.yaml: select_metric: {sets.task} cannot select by {metric!r}. "
+            f"Choose from {', '.join(known)}."
+        )
+    return str(metric)
+
+
+def _by_stage(sets: TaskSets, settings: Record) -> dict[str, Record]:
     def picked(*keys: str) -> Record:
         return {key: settings[key] for key in keys}
 
-    spec = load_spec(task)
+    def if_set(*keys: str) -> Record:
+        return picked(*filter(settings.get, keys))
+
+    spec, metric = load_spec(sets.like), _select_metric(sets, settings)
     options = picked(*spec.options)
     decoding = picked(*spec.decoding_options)
     encoding = {key: value for key, value in options.items() if key not in decoding}
-    training = picked(*TRAINING_KEYS)
+    training = picked(*TRAINING_KEYS) | if_set("keep_head")
     if settings["select"] != "last":
+        training |= if_set("patience", *["select_metric"] * (metric != spec.main_metric))
         training["selection"] = {
-            "metric": spec.main_metric,
+            "metric": metric,
             "decoding": decoding,
-            "code": _selection_code_hash(task, inputs),
+            "code": _selection_code_hash(sets.like, sets.inputs),
         }
     else:
         # Unused, so changing it must not retrain.
@@ -121,7 +185,6 @@ def _by_stage(task: str, settings: Record, inputs: InputFiles) -> dict[str, Reco
         "align": encoding
         | picked("max_length", "max_train", "select", "holdout_share", "max_unknown_share"),
         "align_eval": options | picked("max_length", "max_eval"),
-        "alignment_report": {},
         "finetune": training,
         "predict": decoding | picked(*RUNTIME_KEYS),
     }

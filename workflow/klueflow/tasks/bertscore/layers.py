@@ -8,14 +8,17 @@ from scipy.stats import pearsonr, spearmanr
 
 from klueflow.answers.score_files import read_gold
 from klueflow.base.errors import InputError
-from klueflow.base.files import Record
+from klueflow.base.files import AnyPath, Record
 from klueflow.data.validation.reading import PLAIN, ReadOptions
 from klueflow.tasks.bertscore.options import DEFAULTS, Options, signature_text
 from klueflow.tasks.bertscore.pairs import Pair
 
 
-def search_layers(path: Path, options: Options = DEFAULTS, reading: ReadOptions = PLAIN) -> Record:
+def search_layers(
+    path: AnyPath, options: Options = DEFAULTS, reading: ReadOptions = PLAIN
+) -> Record:
     """On KLUE-STS or KorSTS, with sentence1 as the reference. Correlations are times 100."""
+    path = Path(path)
     # KorSTS repeats its ids, and none is needed here.
     without_ids = replace(reading, columns={"id": None, **reading.columns})
     rows, _ = read_gold("sts", path, without_ids)

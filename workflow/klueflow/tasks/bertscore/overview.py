@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from klueflow.base.errors import InputError
-from klueflow.base.files import Record
+from klueflow.base.files import AnyPath, Record
 from klueflow.base.hangul import compose_hangul
 from klueflow.data.spreadsheets import number_in
 from klueflow.tasks.bertscore.bands import NO_BANDS, band_of, bands_for
@@ -26,7 +26,8 @@ BINS = 20
 
 
 class ScoredFile:
-    def __init__(self, path: Path, encoding: str = "utf-8", quoted: bool | None = None) -> None:
+    def __init__(self, path: AnyPath, encoding: str = "utf-8", quoted: bool | None = None) -> None:
+        path = Path(path)
         self.path, self.records = path, open_records(path, ADDED_FIELDS, encoding, quoted)
         if not (first := next(iter(self.records), None)):
             raise InputError(f"{path}: has no records")

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from tqdm import tqdm
 
 from klueflow.base.errors import InputError
-from klueflow.base.files import Record
+from klueflow.base.files import AnyPath, Record
 from klueflow.tasks.bertscore.options import ADDED_FIELDS, DEFAULTS, USUAL_LAYOUT, Layout, Options
 from klueflow.tasks.bertscore.pairs import Pair, PairFile
 
@@ -35,9 +35,10 @@ def score_texts(
 
 
 def score_file(
-    path: Path, output: Path, options: Options = DEFAULTS, layout: Layout = USUAL_LAYOUT
+    path: AnyPath, output: AnyPath, options: Options = DEFAULTS, layout: Layout = USUAL_LAYOUT
 ) -> "BertScorer":
     """Writes every record to `output` with its scores. `overview.overview` sums that file up."""
+    path, output = Path(path), Path(output)
     pairs = PairFile(path, layout)
     count = pairs.count()
     with pairs.records.writer(output, ADDED_FIELDS) as write:

@@ -5,7 +5,8 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from klueflow.base.files import Record
-from klueflow.systems.encoder.tokenization.aligner import Aligner
+from klueflow.base.shapes import Line
+from klueflow.systems.encoder.tokenization.aligner import Aligner, confidence
 from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer, Span
 from klueflow.systems.encoder.tokenization.windows import cover_whole
 from klueflow.tasks.dp.spec import POS_TAGS, is_tree
@@ -78,6 +79,11 @@ class DpAligner(Aligner):
         names = self.vocabulary["labels"]
         labels = [names[output["labels"][word, head]] for word, head in enumerate(heads)]
         return {"prediction": {"heads": heads, "labels": labels}}
+
+    def explain(self, feature: Record, output: Record, line: Line) -> Record:
+        """A tree is as sure as its least sure arc, with that arc's label."""
+        heads = line["prediction"]["heads"]
+        return confidence((output["arcs"] + output["label_scores"])[range(len(heads)), heads].min())
 
 
 ALIGNER = DpAligner

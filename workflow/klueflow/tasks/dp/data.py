@@ -128,6 +128,7 @@ CONTRACT = DataContract(
         "respaced": Column(None),
     },
     inputs=["words"],
+    text_inputs=["sentence"],
     targets=["heads", "labels"],
     label_column="labels",
     length=lambda row: len(row["sentence"]),

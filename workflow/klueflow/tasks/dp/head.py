@@ -71,9 +71,11 @@ class DpHead(Head):
 
     def predict(self, batch: Encoded) -> list[Record]:
         arcs, labels = self(batch)
-        scores, best_labels = to_numpy(arcs.log_softmax(-1)), to_numpy(labels.argmax(-1))
+        label_scores, best_labels = labels.float().log_softmax(-1).max(-1)
+        found = {"arcs": arcs.log_softmax(-1), "labels": best_labels, "label_scores": label_scores}
+        arrays = {name: to_numpy(values) for name, values in found.items()}
         return [
-            {"arcs": scores[i, :words, : words + 1], "labels": best_labels[i, :words, : words + 1]}
+            {name: values[i, :words, : words + 1] for name, values in arrays.items()}
             for i, words in enumerate(map(self.units, batch.features))
         ]
 

@@ -42,6 +42,7 @@ SPEC = TaskSpec(
         ),
     },
     main_metric="las_macro_f1",
+    other_metrics=("uas_micro_f1", "uas_macro_f1", "las_micro_f1", "las"),
     recipe={
         "learning_rate": 5e-5,
         "epochs": 10,

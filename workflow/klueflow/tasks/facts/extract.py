@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from klueflow.base.files import Record, value_sha256
+from klueflow.base.files import AnyPath, Record, value_sha256
 from klueflow.base.whole_files import refuse_overwriting, replacing
 from klueflow.llm.asking import Model, ask_all, latency
 from klueflow.tasks.facts.klue_re import relations_of
@@ -13,14 +13,15 @@ from klueflow.tasks.facts.prompts import DEFAULT_PROMPT, prompts_for
 
 
 def extract_file(
-    notes: Path,
-    output: Path,
+    notes: AnyPath,
+    output: AnyPath,
     load_model: Callable[[], Model],
     prompt: str = DEFAULT_PROMPT,
     relations: Sequence[str] = (),
     encoding: str = "utf-8",
 ) -> Record:
     """The model is loaded once the input has been checked. Notes need no triples here."""
+    notes, output = Path(notes), Path(output)
     refuse_overwriting(output, notes)
     rows = read_notes(notes, encoding, labelled=False)
     relations = list(relations or relations_of(rows))

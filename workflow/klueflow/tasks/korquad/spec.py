@@ -8,6 +8,7 @@ from klueflow.tasks.mrc.spec import SPEC as MRC
 SPEC = replace(
     MRC,
     builds_on="mrc",
+    other_metrics=("f1",),
     release=Release(
         "korquad-v1.0",
         "CC BY-ND 2.0 KR",

@@ -5,7 +5,8 @@ import random
 import numpy as np
 
 from klueflow.base.files import Record
-from klueflow.systems.encoder.tokenization.aligner import Aligner
+from klueflow.base.shapes import Line
+from klueflow.systems.encoder.tokenization.aligner import Aligner, confidence
 from klueflow.systems.encoder.tokenization.offsets import (
     OffsetTokenizer,
     Span,
@@ -109,7 +110,23 @@ class MrcAligner(Aligner):
         """At a threshold of 0: when "" is likelier to be right than this very span."""
         return bool(output["no_answer"] - span_log_probability > self.settings["null_threshold"])
 
+    def answerable(self, output: Record) -> float:
+        """The log probability that there is an answer."""
+        return float(-np.logaddexp(0, output["no_answer"]))
+
     def decode(self, feature: Record, output: Record) -> Record:
+        text, score = self._best_span(feature, output)
+        return {"prediction": "" if not text or self.abstains(output, score) else text}
+
+    def explain(self, feature: Record, output: Record, line: Line) -> Record:
+        if not line["prediction"]:
+            return confidence(-np.logaddexp(0, -output["no_answer"]))
+        return confidence(self.answerable(output) + self._best_span(feature, output)[1])
+
+    def _best_span(self, feature: Record, output: Record) -> tuple[str, float]:
+        """Its text, and its log probability given that there is an answer."""
+        if not any(feature["in_passage"]):
+            return "", -np.inf
         starts = np.where(feature["in_passage"], output["starts"], -np.inf)
         ends = np.where(feature["in_passage"], output["ends"], -np.inf)
         lengths = [len(window) for window in feature["input_ids"]]
@@ -120,11 +137,9 @@ class MrcAligner(Aligner):
         scores = np.where(same_window, starts[firsts] + ends[lasts], -np.inf)
         if "widths" in output:
             scores += output["widths"].take(lasts - firsts, mode="clip")
-        if not any(feature["in_passage"]) or self.abstains(output, scores.max()):
-            return {"prediction": ""}
         first, width = np.unravel_index(scores.argmax(), scores.shape)
         start, end = feature["span_starts"][first], feature["span_ends"][lasts[first, width]]
-        return {"prediction": feature["context"][start:end]}
+        return feature["context"][start:end], scores.max()
 
 
 ALIGNER = MrcAligner

@@ -117,6 +117,7 @@ CONTRACT = DataContract(
     to_rows=to_rows,
     columns=COLUMNS,
     inputs=["context", "question"],
+    text_inputs=["context", "question"],
     targets=["answers", "answer_starts", "is_impossible"],
     length=lambda row: len(row["context"]),
     max_length=10_000,

@@ -20,6 +20,7 @@ SPEC = TaskSpec(
         ),
     },
     main_metric="exact_match",
+    other_metrics=("rouge_w",),
     recipe={"learning_rate": 3e-5, "epochs": 5, "batch_size": 16, "warmup": 0.0, "max_length": 510},
     group_by="context",
     options={

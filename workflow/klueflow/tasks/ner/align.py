@@ -6,7 +6,8 @@ from functools import cache, cached_property
 import numpy as np
 
 from klueflow.base.files import Record
-from klueflow.systems.encoder.tokenization.aligner import Aligner
+from klueflow.base.shapes import Line
+from klueflow.systems.encoder.tokenization.aligner import Aligner, confidence
 from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer, Span
 from klueflow.systems.encoder.tokenization.windows import cover_whole
 from klueflow.tasks.ner.spec import entities
@@ -95,6 +96,18 @@ class NerAligner(Aligner):
             else:
                 tags.append(pending[-1] if pending and pending[-1].startswith("I-") else "O")
         return {"prediction": tags}
+
+    def explain(self, feature: Record, output: Record, line: Line) -> Record:
+        """A sentence, or an entity, is as sure as the least sure tag among its characters."""
+        text, tags, labels = feature["text"], line["prediction"], self.vocabulary["labels"]
+        tagged, sure = [i for i, c in enumerate(text) if c != " "], np.zeros(len(text))
+        sure[tagged] = output["scores"][range(len(tagged)), [labels.index(tags[i]) for i in tagged]]
+        found = [
+            {"text": text[start:end], "type": kind, "start": start, "end": end}
+            | confidence(sure[start:end].min())
+            for kind, start, end in sorted(entities(tags), key=lambda entity: entity[1])
+        ]
+        return confidence(sure.min()) | {"entities": found}
 
 
 ALIGNER = NerAligner

@@ -148,6 +148,7 @@ CONTRACT = DataContract(
     once_spelled=by_character,
     columns={"text": Column(Text), "tags": Column(list[str], STRINGS)},
     inputs=["text"],
+    text_inputs=["text"],
     targets=["tags"],
     label_column="tags",
     length=lambda row: len(row["text"]),

@@ -47,6 +47,7 @@ SPEC = TaskSpec(
         ),
     },
     main_metric="entity_macro_f1",
+    other_metrics=("character_macro_f1", "character_macro_f1_without_o"),
     recipe={"learning_rate": 5e-5, "epochs": 3, "batch_size": 32, "warmup": 0.0, "max_length": 510},
     group_by="text",
     labels=ENTITY_TYPES,

@@ -23,6 +23,7 @@ CONTRACT = DataContract(
         "votes": Column(list[str] | None, STRINGS),
     },
     inputs=["premise", "hypothesis"],
+    text_inputs=["premise", "hypothesis"],
     targets=["label"],
     label_column="label",
     length=lambda row: len(row["premise"]) + len(row["hypothesis"]),

@@ -28,6 +28,7 @@ SPEC = TaskSpec(
         ),
     },
     main_metric="micro_f1",
+    other_metrics=("auprc",),
     recipe={"learning_rate": 5e-5, "epochs": 3, "batch_size": 32, "warmup": 0.1, "max_length": 256},
     group_by="sentence",
     labels=LABELS,

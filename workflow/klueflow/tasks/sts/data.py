@@ -43,6 +43,7 @@ CONTRACT = DataContract(
         "votes": Column(list[Similarity] | None, pa.list_(pa.float64())),
     },
     inputs=["sentence1", "sentence2"],
+    text_inputs=["sentence1", "sentence2"],
     targets=["label"],
     length=lambda row: len(row["sentence1"]) + len(row["sentence2"]),
     max_length=1000,

@@ -10,7 +10,7 @@ from enum import IntEnum
 
 from klueflow.base.files import Record
 from klueflow.base.shapes import Line
-from klueflow.systems.encoder.tokenization.aligner import Aligner
+from klueflow.systems.encoder.tokenization.aligner import Aligner, confidence
 from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer, encoder_input
 from klueflow.tasks.wos.spec import SLOTS, parse_state
 
@@ -165,6 +165,15 @@ class WosAligner(Aligner):
             items = sorted(f"{slot}-{value}" for slot, value in state.items() if value)
             predictions.append({"id": feature["id"], "prediction": items})
         return predictions
+
+    def predictions(self, features: list[Record], outputs: list[Record]) -> list[Line]:
+        """A state builds on all turns so far, and so is as sure as the least sure of them."""
+        lines, lowest = self.decode_all(features, outputs), dict[str, float]()
+        for line, feature, output in zip(lines, features, outputs, strict=True):
+            dialogue = feature["dialogue_id"]
+            lowest[dialogue] = min(lowest.get(dialogue, 0.0), output["least_sure"])
+            line["confidence"] = confidence(lowest[dialogue])["confidence"]
+        return lines
 
 
 ALIGNER = WosAligner

@@ -107,20 +107,25 @@ class WosHead(Head):
         return total
 
     def predict(self, batch: Encoded) -> list[Record]:
-        logits = self(batch)
-        actions = logits.actions.argmax(-1)
-        outputs: list[Record] = [{"changes": []} for _ in batch.features]
+        """`least_sure` is the lowest log probability of what was done to any slot."""
+        scores = SlotLogits(*(logits.float().log_softmax(-1) for logits in self(batch)))
+        sure, actions = scores.actions.max(-1)
+        changes: list[list[list[int]]] = [[] for _ in batch.features]
         for example, slot in (actions != self.actions["KEEP"]).nonzero().tolist():
             action, at = int(actions[example, slot]), (example, slot)
             first = second = 0
             if action == self.actions["CHOOSE"]:
-                first = int(logits.values[at].argmax())
+                first = int(scores.values[at].argmax())
+                sure[at] += scores.values[at][first]
             elif action == self.actions["CLOCK"]:
-                first, second = int(logits.hours[at].argmax()), int(logits.minutes[at].argmax())
+                first, second = int(scores.hours[at].argmax()), int(scores.minutes[at].argmax())
+                sure[at] += scores.hours[at][first] + scores.minutes[at][second]
             elif action == self.actions["COPY"]:
-                first, second = best_span(logits.starts[at], logits.ends[at])
-            outputs[example]["changes"].append([slot, action, first, second])
-        return outputs
+                first, second = best_span(scores.starts[at], scores.ends[at])
+                sure[at] += scores.starts[at][first] + scores.ends[at][second]
+            changes[example].append([slot, action, first, second])
+        pairs = zip(changes, sure.amin(1).tolist(), strict=True)
+        return [{"changes": own, "least_sure": least} for own, least in pairs]
 
 
 def best_span(starts: Tensor, ends: Tensor) -> tuple[int, int]:

@@ -33,6 +33,7 @@ SPEC = TaskSpec(
         ),
     },
     main_metric="joint_goal_acc",
+    other_metrics=("slot_micro_f1",),
     recipe={
         "learning_rate": 3e-5,
         "epochs": 5,

@@ -22,6 +22,7 @@ CONTRACT = DataContract(
         "votes": Column(list[str] | None, STRINGS),
     },
     inputs=["title"],
+    text_inputs=["title"],
     targets=["label"],
     label_column="label",
     length=lambda row: len(row["title"]),

@@ -27,17 +27,19 @@ def run(
     manifest: Path,
 ) -> None:
     options, rows = read_document(settings), read_table(data / "train.parquet")
-    entry = _align(task, options, rows, data, tokenizer, out, vocabulary, task_tokenizer)
+    entry = align_rows(task, options, rows, data, tokenizer, out, vocabulary, task_tokenizer)
     for fold in sorted({fold for row in rows for fold in row.get("withheld_from", ())}):
         kept, own = (
             [r for r in rows if fold not in r["withheld_from"]],
             of_fold(task_tokenizer, fold),
         )
-        _align(task, options, kept, data, tokenizer, of_fold(out, fold), own / VOCABULARY_FILE, own)
+        align_rows(
+            task, options, kept, data, tokenizer, of_fold(out, fold), own / VOCABULARY_FILE, own
+        )
     write_manifest(manifest, [entry | {"environment": describe_environment()}])
 
 
-def _align(
+def align_rows(
     task: str,
     options: Record,
     available: list[Record],

@@ -6,10 +6,18 @@ import sys
 from pathlib import Path
 
 from klueflow.base.errors import InputError
-from klueflow.base.files import read_document, value_sha256, write_manifest
+from klueflow.base.files import (
+    Record,
+    give_usual_permissions,
+    read_document,
+    value_sha256,
+    write_document,
+    write_manifest,
+)
 from klueflow.pretrained.effective_tokenizer import write_effective_tokenizer
 from klueflow.pretrained.files import CODE_FILES, WEIGHT_FILES, fetch
 from klueflow.pretrained.own_code import OPT_IN, check_own_code
+from klueflow.systems.encoder.export_files import ABOUT_FILE, EXPORT_FILES, HEAD_VOCABULARY_FILE
 
 TRAINED_HEADS = ("ForSequenceClassification", "ForTokenClassification", "ForQuestionAnswering")
 
@@ -26,10 +34,30 @@ def run(settings: Path, out: Path, manifest: Path) -> None:
         convert_to_safetensors(out / "pytorch_model.bin", source["source"], is_trusted)
     own_vocabulary = "tokenizer of its own, to tell which token each embedding stands for"
     write_effective_tokenizer(source, out / "tokenizer.json", own_vocabulary)
-    entry = source | {"files": files, "hash": value_sha256(files)}
-    if warning := lost_head(out, source["source"]):
+    entry = dict(source)
+    if ABOUT_FILE in source.get("files", ()):
+        files |= fetch(source, EXPORT_FILES, out, "head")
+        entry["continues"] = earlier_finetune(out)
+        del files[ABOUT_FILE]
+    entry |= {"files": files, "hash": value_sha256(files)}
+    if warning := "continues" not in entry and lost_head(out, source["source"]):
         print(f"warning: {warning}", file=sys.stderr)
     write_manifest(manifest, [entry | ({"warnings": [warning]} if warning else {})])
+
+
+def earlier_finetune(folder: Path) -> Record:
+    """An export's lineage. It leaves the folder, so that exporting again retrains nothing."""
+    about = read_document(folder / ABOUT_FILE)
+    (folder / ABOUT_FILE).unlink()
+    write_document(folder / HEAD_VOCABULARY_FILE, about["vocabulary"])
+    lineage = about["lineage"]
+    return {
+        **{key: about[key] for key in ("task", "model", "seed")},
+        "commit": lineage["revision"]["commit"],
+        **{key: lineage[key] for key in ("data", "tokenizer", "checkpoint", "settings")},
+        "code": {family: own["hash"] for family, own in lineage["code"].items()},
+        **lineage["seeds"][str(about["seed"])],
+    }
 
 
 def lost_head(folder: Path, origin: str) -> str | None:
@@ -60,5 +88,6 @@ def convert_to_safetensors(pickled: Path, origin: str, is_trusted: bool = False)
         raise InputError(f"{origin}: {pickled.name} holds other things than a model's weights")
     # Tied weights share memory, which safetensors refuses.
     separate = {name: value.clone().contiguous() for name, value in weights.items()}
-    save_file(separate, pickled.with_name("model.safetensors"), metadata={"format": "pt"})
+    save_file(separate, saved := pickled.with_name("model.safetensors"), metadata={"format": "pt"})
+    give_usual_permissions(saved)
     pickled.unlink()

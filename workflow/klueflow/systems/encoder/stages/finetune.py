@@ -1,11 +1,15 @@
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import torch
+from safetensors.torch import load_file
 
+from klueflow.base.errors import InputError
 from klueflow.base.files import Record, read_document, write_manifest, write_text
 from klueflow.base.tables import read_facts, read_table
 from klueflow.pretrained.runtime import Runtime
+from klueflow.systems.encoder.export_files import HEAD_FILE, HEAD_VOCABULARY_FILE
 from klueflow.systems.encoder.folds import VOCABULARY_FILE, folds_in, of_fold
 from klueflow.systems.encoder.training.encoder import Encoder
 from klueflow.systems.encoder.training.loop import train
@@ -30,24 +34,7 @@ def run(
     runtime, job = Runtime.start(options), "{}-{}-{}".format(*names)
     title = "finetune {} {} seed {}".format(*names) + f" on {runtime.device}"
 
-    def trained(
-        inputs: Path, inventory: Path, splitter: Path, shown: str, resume: ResumePoint | None
-    ) -> tuple[TaskModel, History]:
-        features, inventories = read_table(inputs / "train.parquet"), read_document(inventory)
-        torch.manual_seed(seed)
-        encoder = Encoder(
-            checkpoint,
-            splitter / "tokenizer.json",
-            used_token_ids(features),
-            options["dropout"],
-            options.get("trust_code", False),
-        )
-        encoder.check_length(options["max_length"])
-        model = TaskModel(task, encoder, inventories).to(runtime.device)
-        selection = options.get("selection")
-        judge = selection and selection_judge(task, selection, inputs, inventories, runtime)
-        return model, train(model, features, options, seed, runtime, judge, shown, resume)
-
+    trained = partial(fine_tune, task, seed, options, runtime, checkpoint)
     for fold in (folds := folds_in(aligned)):
         resume = ResumePoint.of_this_job(job, runtime.describe() | {"fold": fold})
         if not (resume and resume.restore_finished(of_fold(out, fold))):
@@ -73,6 +60,50 @@ def run(
         "environment": runtime.describe(),
     }
     write_manifest(manifest, [facts])
+
+
+def fine_tune(
+    task: str,
+    seed: int,
+    options: Record,
+    runtime: Runtime,
+    checkpoint: Path,
+    aligned: Path,
+    vocabulary: Path,
+    tokenizer: Path,
+    title: str,
+    resume: ResumePoint | None,
+) -> tuple[TaskModel, History]:
+    features, inventories = read_table(aligned / "train.parquet"), read_document(vocabulary)
+    torch.manual_seed(seed)
+    encoder = Encoder(
+        checkpoint,
+        tokenizer / "tokenizer.json",
+        used_token_ids(features),
+        options["dropout"],
+        options.get("trust_code", False),
+    )
+    encoder.check_length(options["max_length"])
+    model = TaskModel(task, encoder, inventories)
+    if options.get("keep_head"):
+        _take_over_head(model, checkpoint, inventories)
+    model.to(runtime.device)
+    selection = options.get("selection")
+    judge = selection and selection_judge(task, selection, aligned, inventories, runtime)
+    return model, train(model, features, options, seed, runtime, judge, title, resume)
+
+
+def _take_over_head(model: TaskModel, checkpoint: Path, vocabulary: Record) -> None:
+    if not (checkpoint / HEAD_FILE).is_file():
+        raise InputError("keep_head: the checkpoint is not a local folder from `klueflow export`")
+    weights, own = load_file(checkpoint / HEAD_FILE), model.head.state_dict()
+    theirs, ours = ({name: value.shape for name, value in side.items()} for side in (weights, own))
+    if theirs != ours or read_document(checkpoint / HEAD_VOCABULARY_FILE) != vocabulary:
+        raise InputError(
+            "keep_head: the export's head is for another task, or for other labels or options. "
+            "Leave keep_head out, to train a new head on its encoder."
+        )
+    model.head.load_state_dict(weights)
 
 
 def selection_judge(

@@ -37,7 +37,7 @@ def run(
         for table in tables:
             features = read_table(table)
             outputs = network.predict(features, runtime, f"{title} {table.stem}")
-            by_set[table.stem] |= {own["id"]: own for own in aligner.decode_all(features, outputs)}
+            by_set[table.stem] |= {own["id"]: own for own in aligner.predictions(features, outputs)}
 
     for fold in folds_in(aligned):
         unseen, own = sorted(of_fold(aligned, fold).glob("*.parquet")), of_fold(tokenizer, fold)

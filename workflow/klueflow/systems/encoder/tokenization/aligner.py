@@ -1,5 +1,6 @@
 """What a task supplies to turn rows into model inputs, and model outputs into predictions."""
 
+import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable
@@ -13,6 +14,8 @@ from klueflow.base.shapes import Line
 from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer, Span
 from klueflow.systems.encoder.tokenization.statistics import count_tokens
 from klueflow.systems.encoder.tokenization.windows import cut_to_fit
+
+CONFIDENCE_PLACES = 6
 
 
 class Aligner(ABC):
@@ -54,6 +57,10 @@ class Aligner(ABC):
     @abstractmethod
     def decode(self, feature: Record, output: Record) -> Record:
         """One line of the predictions file, less its id."""
+
+    def explain(self, feature: Record, output: Record, line: Line) -> Record:
+        """What a model's line has besides its prediction, such as `confidence`."""
+        return {}
 
     def encode_for_training(self, row: Record, tokenizer: OffsetTokenizer) -> Record:
         feature = self.encode(row, tokenizer)
@@ -99,6 +106,15 @@ class Aligner(ABC):
         pairs = zip(features, outputs, strict=True)
         return [cast(Line, {"id": own["id"], **self.decode(own, output)}) for own, output in pairs]
 
+    def predictions(self, features: list[Record], outputs: list[Record]) -> list[Line]:
+        """From a trained head's outputs."""
+        each = zip(features, outputs, self.decode_all(features, outputs), strict=True)
+        return [cast(Line, line | self.explain(own, output, line)) for own, output, line in each]
+
+
+def confidence(log_probability: float) -> Record:
+    return {"confidence": round(min(math.exp(log_probability), 1.0), CONFIDENCE_PLACES)}
+
 
 class LabelAligner(Aligner):
     """For tasks that give one label to one or two texts."""
@@ -118,6 +134,9 @@ class LabelAligner(Aligner):
 
     def decode(self, feature: Record, output: Record) -> Record:
         return {"prediction": self.vocabulary["labels"][output["probabilities"].argmax()]}
+
+    def explain(self, feature: Record, output: Record, line: Line) -> Record:
+        return confidence(math.log(output["probabilities"].max()))
 
 
 def aligner_class(task: str) -> type[Aligner]:

@@ -14,6 +14,10 @@ from klueflow.systems.encoder.training.model import TaskModel, progress_bar
 from klueflow.systems.encoder.training.resume import History, ResumePoint
 
 
+class DivergedError(KlueflowError):
+    """The loss or its gradient is no longer a finite number."""
+
+
 def rate_factor(step: int, total_steps: int, warmup: float) -> float:
     """The share of the peak rate at a step, from 0. No step is wasted on a rate of 0."""
     rising = math.ceil(warmup * total_steps)
@@ -75,11 +79,16 @@ def train(
 
     with progress_bar(title, total_steps, "step", done) as bar, runtime.naming_the_setting():
         for step, batch in batches:
+            if history.checks_without_gain >= (patience := settings.get("patience") or math.inf):
+                print(f"{title}: stopped after step {step - 1}, as {patience} checks had no gain")
+                if not history.best_weights:
+                    history.kept_step = step - 1
+                break
             model.train()
             loss = accumulate_gradients(model, batch, runtime)
             norm = torch.nn.utils.clip_grad_norm_(model.parameters(), settings["max_grad_norm"])
             if not math.isfinite(loss + float(norm)):
-                raise KlueflowError(f"training diverged at step {step}. Lower learning_rate.")
+                raise DivergedError(f"training diverged at step {step}. Lower learning_rate.")
             factor = rate_factor(step - 1, total_steps, settings["warmup"])
             for group in optimizer.param_groups:
                 group["lr"] = group["peak_rate"] * factor

@@ -1,6 +1,6 @@
 """An encoder with a task's head, and its stored weights."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import torch
@@ -9,7 +9,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from klueflow.base.files import FORMAT_VERSION, Record, check_format
+from klueflow.base.files import FORMAT_VERSION, Record, check_format, give_usual_permissions
 from klueflow.pretrained.runtime import Runtime
 from klueflow.systems.encoder.training.batching import longest_window
 from klueflow.systems.encoder.training.encoder import Encoder
@@ -35,6 +35,7 @@ class TaskModel(nn.Module):
         folder.mkdir(parents=True, exist_ok=True)
         weights = {name: value.cpu().contiguous() for name, value in self.state_dict().items()}
         save_file(weights, folder / WEIGHTS_FILE, metadata={"klueflow.format": str(FORMAT_VERSION)})
+        give_usual_permissions(folder / WEIGHTS_FILE)
 
     @classmethod
     def load(
@@ -57,9 +58,19 @@ class TaskModel(nn.Module):
         return model
 
     @torch.no_grad()
-    def predict(self, features: list[Record], runtime: Runtime, title: str = "") -> list[Record]:
-        """The head's outputs, in the order of the features. A title turns on the progress bar."""
-        self.eval()
+    def predict(
+        self,
+        features: list[Record],
+        runtime: Runtime,
+        title: str = "",
+        advance: Callable[[int], object] | None = None,
+    ) -> list[Record]:
+        """The head's outputs, in the order of the features.
+
+        A title turns on the progress bar. `advance` moves a caller's own bar instead.
+        """
+        if self.training:
+            self.eval()
         order = sorted(range(len(features)), key=lambda i: longest_window(features[i]))
         outputs: dict[int, Record] = {}
         bar = progress_bar(title, len(features), "example")
@@ -70,7 +81,7 @@ class TaskModel(nn.Module):
                 for group in self.encoder.micro_batches(batch, runtime.micro_batch_tokens):
                     results = self.head.predict(self.encoder([batch[i] for i in group]))
                     outputs.update(zip((chunk[i] for i in group), results, strict=True))
-                    bar.update(len(group))
+                    (advance or bar.update)(len(group))
         return [outputs[i] for i in range(len(features))]
 
 

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface, AttentionMaskInterface, PreTrainedModel
 
+from klueflow.pretrained.onednn import onednn_is_faster
 from klueflow.systems.encoder.training.dropout import drop
 
 # Those with absolute positions, whose attention goes through the interface.
@@ -30,6 +31,11 @@ def _attention(
 ) -> tuple[Tensor, None]:
     if packed_lengths is None:
         return AttentionInterface()["sdpa"](module, query, key, value, attention_mask, **options)
+    if torch.is_autocast_enabled("cpu") and onednn_is_faster():
+        # There the fused kernel takes up to three times as long in bf16.
+        with torch.autocast("cpu", enabled=False):
+            exact = query.float(), key.float(), value.float()
+            return _attention(module, *exact, attention_mask, packed_lengths, **options)
     runs = [(len(list(same)), length) for length, same in groupby(packed_lengths)]
     sizes = [count * length for count, length in runs]
     sides = (side.transpose(1, 2).squeeze(0).split(sizes) for side in (query, key, value))

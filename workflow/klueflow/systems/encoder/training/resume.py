@@ -27,6 +27,13 @@ class History:
     kept_step: int = 0
     best_weights: dict[str, Tensor] = field(default_factory=dict)
 
+    @property
+    def checks_without_gain(self) -> int:
+        """Since the best score was first reached. An undefined score is no gain."""
+        scores = list(self.checks.values())
+        defined = [score for score in scores if score is not None]
+        return len(scores) - (scores.index(max(defined)) + 1 if defined else 0)
+
 
 class ResumePoint:
     def __init__(self, path: Path, key: str, seconds: float = SECONDS_BETWEEN_SAVES) -> None:
@@ -35,9 +42,11 @@ class ResumePoint:
         self._saved_at = time.monotonic()
 
     @classmethod
-    def of_this_job(cls, name: str, environment: Record) -> "ResumePoint | None":
-        """The engines pass the hash of the stage's command and inputs."""
-        if not (inputs := os.environ.get("KLUEFLOW_INPUT_KEY")):
+    def of_this_job(
+        cls, name: str, environment: Record, inputs: str | None = None
+    ) -> "ResumePoint | None":
+        """Without a hash of `inputs`, it takes the one that the engines pass for the stage."""
+        if not (inputs := inputs or os.environ.get("KLUEFLOW_INPUT_KEY")):
             return None
         seconds = float(os.environ.get("KLUEFLOW_SAVE_SECONDS", SECONDS_BETWEEN_SAVES))
         key = value_sha256([FORMAT_VERSION, inputs, environment])

@@ -1,0 +1,44 @@
+"""results/search.tsv: every trial of every search, with its score on the holdout."""
+
+import json
+from collections.abc import Iterable, Iterator
+
+from klueflow.base.files import Record
+from klueflow.record.evaluation import Evaluation, decimal
+
+COLUMNS = (
+    *("task", "model", "settings", "score", "chosen", "verdict"),
+    *("metric", "difference", "ci_low", "ci_high", "p_holm", "n", "n_train", "seed"),
+)
+
+
+def search_rows(evaluations: Iterable[Evaluation]) -> Iterator[Record]:
+    for own in evaluations:
+        for trial in (search := own.search).get("trials", ()):
+            yield {
+                "task": own.pair.task,
+                "model": own.pair.model,
+                "settings": json.dumps(trial["settings"], ensure_ascii=False),
+                "chosen": "yes" if trial["chosen"] else "no",
+                "verdict": trial["verdict"],
+                **{
+                    key: decimal(trial[key]) for key in ("score", "difference", "ci_low", "ci_high")
+                },
+                "p_holm": "" if trial["p_holm"] is None else f"{trial['p_holm']:.6f}",
+                "metric": search["metric"],
+                "n": search["held_out"],
+                "n_train": trial["rows"],
+                "seed": search["seed"],
+            }
+
+
+def search_lines(rows: list[Record]) -> Iterator[str]:
+    for best in (row for row in rows if row["chosen"] == "yes"):
+        own = [
+            r["verdict"] for r in rows if (r["task"], r["model"]) == (best["task"], best["model"])
+        ]
+        yield (
+            f"Search of {best['task']}/{best['model']}: chose {best['settings']} among {len(own)} "
+            f"trials, on {best['n']} held-out rows. {own.count('indistinguishable')} others cannot "
+            "be told from it."
+        )
