@@ -7,7 +7,7 @@ import pytest
 import torch
 from dvc.repo import Repo
 
-from klueflow.pretrained.onednn import product
+from klueflow.pretrained.onednn import OneDnnLinear, lay_out_once, product
 from klueflow.record.dvc.disk import md5_on_disk
 from klueflow.record.dvc.pipeline import open_repo
 from klueflow.workspace import init_workspace
@@ -37,3 +37,8 @@ def test_the_onednn_operator_still_has_its_arguments_and_multiplies():
     ]
     rows, weight, bias = torch.randn(5, 7), torch.randn(3, 7), torch.randn(3)
     torch.testing.assert_close(product(rows, weight, bias), rows @ weight.T + bias)
+    (layer := OneDnnLinear(7, 3)).load_state_dict({"weight": weight, "bias": bias})
+    lay_out_once(layer)
+    with torch.no_grad():
+        torch.testing.assert_close(layer(rows), rows @ weight.T + bias)
+    assert layer.laid_out.is_mkldnn

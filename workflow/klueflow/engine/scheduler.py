@@ -78,7 +78,7 @@ class Scheduler:
         if {SETTINGS_STAGE, REPORT_STAGE} & self.stale or not recorded:
             # The start and end hooks do this work, and they only fire if some job runs.
             self.stale |= {SUMMARY_STAGE, REPORT_STAGE}
-        self.wanted, self._jobs = {SETTINGS_STAGE}, dict[str, Jobs]()
+        self.wanted = {SETTINGS_STAGE}
         self._families = dict(families())
         # The family whose stages each rule's jobs belong to.
         self._owners = dict(self._families)
@@ -129,16 +129,11 @@ class Scheduler:
             # Not ancient: Snakemake drops a forced job behind an ancient edge.
             earlier = list(self.plan.inputs[name])
             if runs_in_trials(name) and not wildcards.get("job"):
-                jobs = self._trials(name)
+                jobs = Jobs.planned(self.plan.freshness, name)
                 earlier += [jobs.note(job).as_posix() for job in jobs.due()]
             return earlier
 
         return of_job
-
-    def _trials(self, stage: str) -> Jobs:
-        if stage not in self._jobs:
-            self._jobs[stage] = Jobs.planned(self.plan.freshness, stage)
-        return self._jobs[stage]
 
     def stage_name(self, wildcards: Any, output: Any) -> str:
         if job := wildcards.get("job"):
@@ -154,10 +149,11 @@ class Scheduler:
 
     def resources(self, family: str) -> dict[str, Any]:
         def needs(wildcards: Any) -> Needs:
-            deps = self.plan.declared.stages[name := self._job(family, wildcards)].deps
+            deps = self.plan.declared.stages[self._job(family, wildcards)].deps
             found, model = needs_of(deps, self.plan.settings.__getitem__), wildcards.get("model")
             if job := wildcards.get("job"):
-                found = Needs(self._trials(name).settings[job]["threads"], MODEL_JOB_MB, gpu=True)
+                own = Jobs(dict.fromkeys(deps), self.plan.settings.__getitem__).settings[job]
+                found = Needs(own["threads"], MODEL_JOB_MB, gpu=True)
             if found.gpu and model:
                 return found._replace(memory_mb=self.plan.params.models[model].memory_mb)
             return found

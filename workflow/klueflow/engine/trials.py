@@ -43,7 +43,9 @@ def stage_and_job(name: str) -> tuple[str, str]:
 
 
 class Jobs:
-    def __init__(self, inputs: Mapping[str, str | None], read: Callable[[str], bytes]) -> None:
+    def __init__(
+        self, inputs: Mapping[str, str | None], read: Callable[[str], str | bytes]
+    ) -> None:
         """`inputs` has the hash of each of the stage's, or None where that is not known yet."""
         path = next(filter(is_setting, inputs))
         self.settings: dict[str, Record] = json.loads(read(path))["jobs"]

@@ -19,7 +19,7 @@ tasks:
   sts: {epochs: 2}
   nli: {epochs: 2}
   ner: {epochs: 4, learning_rate: 2.0e-4, max_train: 5000}
-  re: {epochs: 1, max_train: 12000}
+  re: {epochs: 1}
   dp: {epochs: 4, learning_rate: 2.0e-4, batch_size: 16, max_train: 1000}
   mrc: {epochs: 2, batch_size: 8, stride: 24, max_train_windows: 2, max_train: 1500}
   wos: {epochs: 4, learning_rate: 2.0e-4, batch_size: 16, max_length: 64, max_train: 5000}

@@ -46,3 +46,21 @@ def use_onednn(module: nn.Module) -> None:
     for child in module.modules() if onednn_is_faster() else ():
         if type(child) is nn.Linear:
             child.__class__ = OneDnnLinear
+
+
+class _LaidOutLinear(nn.Linear):
+    laid_out: Tensor
+
+    def forward(self, input: Tensor) -> Tensor:
+        return product(input, self.laid_out, self.bias)
+
+
+def lay_out_once(module: nn.Module) -> None:
+    """For a model that only predicts, in fp32 on the CPU. It costs a second copy of the weights.
+
+    oneDNN otherwise rearranges each weight at every call, a quarter of the time for a short text.
+    """
+    for child in module.modules():
+        if type(child) is OneDnnLinear:
+            child.laid_out = torch.ops.mkldnn._reorder_linear_weight(child.weight.detach(), None)
+            child.__class__ = _LaidOutLinear  # type: ignore[assignment]

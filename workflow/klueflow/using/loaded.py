@@ -7,6 +7,7 @@ from typing import Any
 from klueflow.base.errors import InputError
 from klueflow.base.files import AnyPath, Record
 from klueflow.data.validation.unlabelled import Unlabelled
+from klueflow.pretrained.onednn import lay_out_once
 from klueflow.pretrained.runtime import Runtime
 from klueflow.systems.encoder.finetuned import Predictor
 from klueflow.using.finetuned import FineTuned
@@ -20,7 +21,9 @@ class LoadedModel:
         # Its task, settings, labels and lineage.
         self.about = found.about
         self._inputs = Unlabelled(found.like)
-        self._predictor = Predictor(found, Runtime.as_guest(found.about["settings"]))
+        self._predictor = Predictor(found, runtime := Runtime.as_guest(found.about["settings"]))
+        if (runtime.device.type, runtime.precision) == ("cpu", "fp32"):
+            lay_out_once(self._predictor.network)
 
     def predict(self, rows: Input | Iterable[Input]) -> list[Record]:
         """A line of the predictions format for each row, in order. Cut input is marked `cut`."""

@@ -27,9 +27,9 @@ def read_spreadsheet(
     """A record for each row that is not blank: its fields as text or None, LINE and FAULTS."""
     suffix = path.suffix.lower()
     if suffix == ".xlsx":
-        from klueflow.data.spreadsheets.workbook import read_workbook
+        from klueflow.data.spreadsheets.workbook import workbook_records
 
-        return read_workbook(path, columns, sheet)
+        return workbook_records(path, columns, sheet)
     if suffix not in (".csv", ".tsv", ".txt"):
         raise InputError(f"{path}: {suffix} files are not read. Save it as xlsx or CSV.")
     return read_delimited(path, columns, encoding, quoted)

@@ -1,6 +1,7 @@
 """CSV and TSV. Every cell is text, so `NA` and `001` stay as they are."""
 
 import csv
+import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -71,14 +72,18 @@ def read_delimited(
 ) -> Iterator[Record]:
     top = list(islice(text_lines(path, encoding), HEADER_WITHIN_ROWS))
     above, delimiter, header = find_header(path, top, columns)
+
+    def table() -> Iterator[str]:
+        return islice(text_lines(path, encoding), above, None)
+
     if quoted is None:
-        quoted = delimiter != "\t" or tabs_are_quoted(path, encoding, above)
+        quoted = delimiter != "\t" or tabs_are_quoted(path, table(), above)
 
     width = max(i for i, name in enumerate(header, 1) if name.strip())
     positions = columns.positions(path, header)
     is_not_data = non_data_finder(path, top[:above], header)
-    table, names = islice(text_lines(path, encoding), above, None), tuple(header[:width])
-    for line, row in islice(rows_in(path, table, delimiter, quoted, above), 1, None):
+    names = tuple(header[:width])
+    for line, row in islice(rows_in(path, table(), delimiter, quoted, above), 1, None):
         cells = [*map(str.strip, row), *[""] * (width - len(row))]
         if is_not_data(line, row) if any(cells) else not columns.with_blank_rows:
             continue
@@ -130,10 +135,11 @@ def _lines_with_quotes(lines: Iterable[str], above: int) -> Iterator[tuple[int, 
         yield start, "".join(held)
 
 
-def tabs_are_quoted(path: Path, encoding: str, above: int) -> bool:
+def tabs_are_quoted(path: Path, table: str | Iterable[str], above: int) -> bool:
     """Spreadsheets quote TSV cells and scripts do not, while headlines often start with a quote."""
     first_wrapped, escaped = None, False
-    for line, text in _lines_with_quotes(islice(text_lines(path, encoding), above, None), above):
+    lines = io.StringIO(table) if isinstance(table, str) else table
+    for line, text in _lines_with_quotes(lines, above):
         escaped = escaped or (line == above + 1 and text.startswith('"'))
         for cell in TAB_CELL.finditer(text):
             if cell[1] is not None:

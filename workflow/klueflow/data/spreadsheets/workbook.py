@@ -27,7 +27,11 @@ NEVER_CALCULATED = re.compile(rb"""fullCalcOnLoad=["'](?:1|true)""")
 FORMULA = re.compile(rb"[<:]f[\s/>]")
 
 
-def read_workbook(path: Path, columns: Columns, sheet: str | None) -> Iterator[Record]:
+def read_workbook(path: Path, columns: Columns, sheet: str | None) -> list[Record]:
+    return list(workbook_records(path, columns, sheet))
+
+
+def workbook_records(path: Path, columns: Columns, sheet: str | None) -> Iterator[Record]:
     with _opened(path) as book:
         yield from _records(path, columns, *_find_table(path, book, columns, sheet))
 

@@ -14,7 +14,7 @@ from typing import Any
 from klueflow.base.errors import InputError, name_some
 from klueflow.base.files import Record
 from klueflow.base.names import folded
-from klueflow.base.user_files import parse_json, user_lines
+from klueflow.base.user_files import parse_json, text_lines, user_lines
 from klueflow.base.whole_files import replacing
 from klueflow.data import spreadsheets
 from klueflow.data.spreadsheets.delimited import (
@@ -154,7 +154,8 @@ class Table(Records):
         self.named = max(n for n, name in enumerate(header, 1) if name.strip())
         Columns({name: (name,) for name in self.names}, ()).positions(path, self.names)
         if quoted is None:
-            self.quoted = self.delimiter != "\t" or tabs_are_quoted(path, encoding, above)
+            table = islice(text_lines(path, encoding), above, None)
+            self.quoted = self.delimiter != "\t" or tabs_are_quoted(path, table, above)
 
     def __iter__(self) -> Iterator[Item]:
         typed: list[str] = []
