@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -73,12 +74,14 @@ def user_lines(path: Path, encoding: str | None, newline: str | None = "") -> It
 
 def text_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     """The text of `read_user_text`, within the same limits, and one line in memory at a time."""
-    for number, line in enumerate(user_lines(path, encoding, newline=None), 1):
+    # A pass of its own, so that no work goes into a file that is then refused.
+    for number, _ in enumerate(user_lines(path, encoding, newline=None), 1):
         if number == 1:
             check_size(path, path.stat().st_size)
-            line = line.removeprefix("\ufeff")
         check_row_count(path, number)
-        yield line
+    lines = user_lines(path, encoding, newline=None)
+    yield from (first.removeprefix("\ufeff") for first in islice(lines, 1))
+    yield from lines
 
 
 def undecodable(path: Path, encoding: str | None, error: UnicodeError) -> InputError:
