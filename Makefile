@@ -1,12 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Colab's Python has pip, and no ensurepip.
+GET_PIP = $(BIN)/python -m ensurepip --default-pip >/dev/null 2>&1 \
+	|| $(PYTHON) -m pip --python $(BIN)/python install --quiet pip
 
-.PHONY: install run test test-all test-servers test-slurm lint lock
+.PHONY: install run test test-all test-gpu test-servers test-slurm lint lock
 
 install: .venv/installed
 
 .venv/installed: requirements.lock pyproject.toml
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv --without-pip .venv
+	$(GET_PIP)
+	PYTHONPATH=workflow $(BIN)/python -m klueflow.machine.torch_builds requirements.lock $(TORCH)
 	$(BIN)/python -m pip install --quiet --requirement requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps --editable .
 	touch $@
@@ -24,6 +29,11 @@ test: install
 	$(BIN)/pytest --numprocesses 2 --dist loadscope
 
 test-all: test
+
+test-gpu: export HF_HUB_OFFLINE := 1
+test-gpu: install
+	$(BIN)/pytest tests/gpu/check_gpu.py
+	$(BIN)/python benchmarks/finetune.py --models random --data data/sample --steps 50 --jobs 4
 
 CONDA := micromamba create --yes --override-channels --channel conda-forge --prefix
 

@@ -6,7 +6,7 @@ from klueflow.engine.scheduler import Scheduler
 
 stages = Scheduler(workflow)
 PYTHON = sys.executable
-JOB = "{PYTHON:q} -u workflow/run.py --job {params.stage:q} {log:q} 2>&1 | tee {log:q}"
+JOB = "{PYTHON:q} -u workflow/run.py --job {params.stage:q} {log:q} {resources.gpu_mb} > {log:q} 2>&1"
 
 
 wildcard_constraints:

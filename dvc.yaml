@@ -11,7 +11,8 @@
 #             Under DVC the stage runs them itself, in turn.
 #   nameless  No output holds a name or a path, so a renamed model can restore them.
 #   recalls   Its stale output is set aside for it, so that no reply or trial is paid for twice.
-#   shared    Equal weights among its outputs are hard links to one file.
+#   shared    Equal weights or tokenizers among its outputs are hard links to one file.
+#   shares_gpu Others may run on its GPU, as far as each model's memory_mb allows.
 #   shown     People read its outputs as results, so they are removed once they are stale.
 vars:
   # What params.yaml may leave out.
@@ -232,7 +233,7 @@ stages:
 
   search:
     matrix: &per_pair {task: "${tasks}", model: "${models}"}
-    meta: [in_trials, nameless, recalls]
+    meta: [in_trials, nameless, recalls, shares_gpu]
     cmd: >-
       python3 workflow/run.py search task=${item.task}
       settings=results/settings/search/${item.task}/${item.model}.json
@@ -284,7 +285,7 @@ stages:
 
   align:
     matrix: *per_pair
-    meta: [nameless]
+    meta: [nameless, shared]
     cmd: >-
       python3 workflow/run.py align task=${item.task}
       settings=results/settings/align/${item.task}/${item.model}.json
@@ -378,7 +379,7 @@ stages:
 
   finetune:
     matrix: &per_run {task: "${tasks}", model: "${models}", seed: "${seeds}"}
-    meta: [costly, nameless]
+    meta: [costly, nameless, shares_gpu]
     cmd: >-
       python3 workflow/run.py finetune task=${item.task} seed=${item.seed}
       settings=results/settings/finetune/${item.task}/${item.model}.json
@@ -417,7 +418,7 @@ stages:
 
   predict:
     matrix: *per_run
-    meta: [nameless]
+    meta: [nameless, shares_gpu]
     cmd: >-
       python3 workflow/run.py predict task=${item.task}
       settings=results/settings/predict/${item.task}/${item.model}.json

@@ -7,6 +7,9 @@ seeds: [42]
 data:
   source: sample  # sample | github | hub | a folder in data/local/ in the official layout
 
+defaults:
+  store_as: fp16  # Halves the fine-tuned weights on disk.
+
 # Leave a task out to skip it. max_train and max_eval take a fixed random sample; null takes all.
 tasks:
   ynat: {epochs: 3, learning_rate: 1.0e-4, batch_size: 16, max_length: 128, max_train: null, max_eval: null, pooling: cls}

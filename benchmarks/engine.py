@@ -35,7 +35,7 @@ if __name__ == "__main__":
     try:
         METRIC.write_bytes(original + f"# {time.time()}\n".encode())
         whole, output = timed(SNAKEMAKE)
-        ran = re.findall(r"^(\S+): running$", output, re.MULTILINE)
+        ran = re.findall(r"(\S+): ran in ", output, re.MULTILINE)
         own = sum(timed(stages[name].cmd)[0] for name in ran)
     finally:
         METRIC.write_bytes(original)

@@ -1,6 +1,8 @@
 """klueflow's fine-tuning and prediction, in turn with `transformers.Trainer`.
 
-Both get the same model, batches, threads and dropout. On CUDA both run in bf16.
+Both get the same model, batches, threads, dropout and precision. klueflow has the settings that
+users get: the defaults on a processor, and the `paper` preset's on a GPU. The model `random` is a
+base-size BERT that is made here, with no download.
 """
 
 import json
@@ -8,23 +10,27 @@ import sys
 import time
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import geometric_mean, median
+from subprocess import PIPE, Popen
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import joblib
 import torch
-from processes import run_python
+import yaml
+from finetune_sides import READY
 from tabulate import tabulate
 
 from klueflow.base.files import Record
+from klueflow.base.plugins import PACKAGE
 from klueflow.base.task_spec import load_spec
 from klueflow.data.sampling import sample_rows
 from klueflow.data.validation.reading import read_rows
 from klueflow.pretrained.effective_tokenizer import write_effective_tokenizer
 from klueflow.pretrained.in_place import ModelFiles
 from klueflow.pretrained.onednn import product
-from klueflow.pretrained.runtime import Runtime
-from klueflow.settings.schema import task_settings_model
+from klueflow.pretrained.runtime import DTYPES, Runtime
+from klueflow.settings.schema import TaskSettings, task_settings_model
 from klueflow.systems.encoder.tokenization.aligner import aligner_class
 from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer
 from klueflow.systems.encoder.training.loop import random_batches
@@ -45,14 +51,16 @@ TASKS: dict[str, Record] = {
 SIDES = ("klueflow", "trainer")
 # Their tokens get trainable embedding rows, as in a real run.
 VOCABULARY_ROWS = 5000
+WARM_UP_STEPS = 2
+SPEEDUPS = ("train_speedup", "predict_speedup", "shared_speedup")
 
 
 def matmul_rates(runtime: Runtime) -> dict[str, float]:
     """The best GFLOP/s of each library, on a base-size layer's largest product."""
-    kind = torch.bfloat16 if runtime.precision == "bf16" else torch.float32
+    kind = DTYPES[runtime.precision]
     rows, weight = (torch.randn(n, 768, device=runtime.device, dtype=kind) for n in (2048, 3072))
     libraries: Record = {"torch": torch.nn.functional.linear}
-    if rows.is_cpu and torch.backends.mkldnn.is_available():
+    if rows.is_cpu and kind == torch.float32 and torch.backends.mkldnn.is_available():
         libraries["onednn"] = product
     rates = dict.fromkeys(libraries, 0.0)
     for name, multiply in [*libraries.items()] * 10:
@@ -62,8 +70,18 @@ def matmul_rates(runtime: Runtime) -> dict[str, float]:
     return rates
 
 
-def make_job(task: str, model: str, shared: Record, options: Namespace) -> Record:
-    spec, folder = load_spec(task), ModelFiles.find(MODELS[model]).folder
+def random_encoder(folder: Path) -> Path:
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    texts = [path.read_text("utf-8") for path in (ROOT / "data/sample").glob("*/*_train.*")]
+    tokenizer: Any = BertTokenizer(do_lower_case=False).train_new_from_iterator(texts, 8000)
+    tokenizer.save_pretrained(folder)
+    BertModel(BertConfig(vocab_size=32_000)).save_pretrained(folder)
+    return folder
+
+
+def make_job(task: str, folder: Path, shared: Record, options: Namespace) -> Record:
+    spec = load_spec(task)
     given: Record = {**spec.recipe, **TASKS[task], **shared, "epochs": 1}
     settings = task_settings_model(task)(**given).model_dump()
     settings["labels"] = spec.label_values(spec.labels)
@@ -76,7 +94,7 @@ def make_job(task: str, model: str, shared: Record, options: Namespace) -> Recor
     aligner = kind(settings, kind.build_vocabulary(rows, settings))
     features = [aligner.encode_for_training(row, tokenizer) for row in rows]
     (shuffled,) = random_batches(features, {"epochs": 1, "batch_size": len(features)}, 0)
-    shuffled *= options.steps + 1
+    shuffled *= options.steps + WARM_UP_STEPS
     size = settings["batch_size"]
     return {
         "task": task,
@@ -84,7 +102,8 @@ def make_job(task: str, model: str, shared: Record, options: Namespace) -> Recor
         "settings": settings,
         "vocabulary": aligner.vocabulary,
         "token_ids": used_token_ids(features).tolist(),
-        "train": shuffled[: size * (options.steps + 1)],
+        "train": shuffled[: size * (options.steps + WARM_UP_STEPS)],
+        "warm_up": WARM_UP_STEPS,
         "predict": shuffled[-size * options.steps :],
     }
 
@@ -93,56 +112,94 @@ def useful_gflop(job: Record) -> float:
     """Forward and backward through the layers, for the real tokens of the timed steps."""
     config = json.loads(Path(job["folder"], "config.json").read_bytes())
     width, inner = config["hidden_size"], config["intermediate_size"]
-    _, *timed = random_batches(job["train"], job["settings"], 0)
+    timed = [*random_batches(job["train"], job["settings"], 0)][WARM_UP_STEPS:]
     lengths = [len(feature["input_ids"][0]) for batch in timed for feature in batch]
     products = sum(n * (4 * width**2 + 2 * width * inner) + 2 * n**2 * width for n in lengths)
     return float(6 * config["num_hidden_layers"] * products / 1e9)
 
 
-def measure(job: Record, runtime: Runtime) -> Record:
+def run_side(side: str, path: Path, at_once: int = 1) -> Record:
+    """With several processes, the figures of the slowest."""
+    command = [sys.executable, str(Path(__file__).with_name("finetune_sides.py")), side, str(path)]
+    jobs: list[Any] = [Popen(command, stdin=PIPE, stdout=PIPE, text=True) for _ in range(at_once)]
+    if not all(f"{READY}\n" in job.stdout for job in jobs):
+        sys.exit(f"{side} failed")
+    for job in jobs:
+        print(file=job.stdin, flush=True)
+    found = (json.loads(job.communicate()[0].splitlines()[-1]) for job in jobs)
+    return dict(max(found, key=lambda own: own["train_seconds"]))
+
+
+def take_a_turn(job: Record, runtime: Runtime, number: int, at_once: int) -> Record:
     rates = matmul_rates(runtime)
     with TemporaryDirectory() as scratch:
         (path := Path(scratch, "job.json")).write_text(json.dumps(job))
-        for side in SIDES:
-            run_python(Path(__file__).with_name("finetune_sides.py"), side, path)
-        own, other = (json.loads(Path(scratch, f"{side}.json").read_bytes()) for side in SIDES)
-    rate = useful_gflop(job) / own["train_seconds"]
-    return {
-        "train_speedup": other["train_seconds"] / own["train_seconds"],
-        "predict_speedup": other["predict_seconds"] / own["predict_seconds"],
-        "useful_gflops": rate,
-        "matmul_gflops": rates,
-        "klueflow": own,
-        "trainer": other,
-    }
+        sides = {side: run_side(side, path) for side in SIDES[:: -1 if number % 2 else 1]}
+        own, other = map(sides.__getitem__, SIDES)
+        found = {
+            f"{work}_speedup": other[f"{work}_seconds"] / own[f"{work}_seconds"]
+            for work in ("train", "predict")
+        }
+        if at_once > 1:
+            together = run_side("klueflow", path, at_once)["train_seconds"]
+            found["shared_speedup"] = at_once * other["train_seconds"] / together
+    useful = useful_gflop(job) / own["train_seconds"]
+    return found | sides | {"useful_gflops": useful, "matmul_gflops": rates}
 
 
-def main(options: Namespace) -> None:
-    precision = "bf16" if torch.cuda.is_available() else "fp32"
-    shared = {"threads": options.threads, "precision": precision, "micro_batch_tokens": 2048}
-    runtime = Runtime.start(shared | ({"micro_batch_tokens": 16384} if precision == "bf16" else {}))
-    shared["micro_batch_tokens"], runs = runtime.micro_batch_tokens, []
+def measure(job: Record, runtime: Runtime, options: Namespace) -> Record:
+    """The median of each figure, and under `turns` each turn's."""
+    turns = [take_a_turn(job, runtime, number, options.jobs) for number in range(options.repeats)]
+
+    def middle(records: list[Record]) -> Record:
+        return {
+            key: (middle if isinstance(first, dict) else median)([own[key] for own in records])
+            for key, first in records[0].items()
+        }
+
+    return middle(turns) | {"turns": turns}
+
+
+def with_range(run: Record, key: str) -> str:
+    values = [turn[key] for turn in run["turns"]]
+    return f"{run[key]:.2f} ({min(values):.2f} to {max(values):.2f})"
+
+
+def main(options: Namespace, scratch: Path) -> None:
+    shared = {"threads": options.threads, "precision": options.precision}
+    shared["micro_batch_tokens"] = TaskSettings.model_fields["micro_batch_tokens"].default
+    if torch.accelerator.is_available():
+        paper = yaml.safe_load((PACKAGE / "presets/paper.yaml").read_bytes())
+        shared["micro_batch_tokens"] = paper["defaults"]["micro_batch_tokens"]
+    runtime, runs = Runtime.start(shared), []
+    shared["precision"] = runtime.precision
     for model in options.models:
+        own = MODELS.get(model)
+        folder = ModelFiles.find(own).folder if own else random_encoder(scratch)
         for task in options.tasks:
             print(model, task, file=sys.stderr)
-            job = make_job(task, model, shared, options)
-            runs.append({"model": model, "task": task} | measure(job, runtime))
+            job = make_job(task, folder, shared, options) | {"device": runtime.device.type}
+            runs.append({"model": model, "task": task} | measure(job, runtime, options))
     # The best of the whole run, since a disturbed measurement of it would flatter the share.
-    peak = max(rate for run in runs for rate in run["matmul_gflops"].values())
+    peak = max(max(turn["matmul_gflops"].values()) for run in runs for turn in run["turns"])
     runs = [run | {"share_of_matmul_peak": run["useful_gflops"] / peak} for run in runs]
-    largest = [run for run in runs if run["model"] == "mbert"] or runs
-    found = {
-        "train_speedup": geometric_mean(run["train_speedup"] for run in runs),
-        "predict_speedup": geometric_mean(run["predict_speedup"] for run in runs),
-        "share_of_matmul_peak": geometric_mean(run["share_of_matmul_peak"] for run in largest),
-    }
+    largest = [run for run in runs if run["model"] != "minilm"] or runs
+    speedups = [key for key in SPEEDUPS if key in runs[0]]
+    found = {key: geometric_mean(run[key] for run in runs) for key in speedups}
+    found["share_of_matmul_peak"] = geometric_mean(run["share_of_matmul_peak"] for run in largest)
     if options.json:
         about = {"data": options.data.name, "steps": options.steps, **shared, **runtime.describe()}
-        print(json.dumps(found | about | {"runs": runs}))
+        print(json.dumps(found | about | {"repeats": options.repeats, "runs": runs}))
         return
-    shown = ("model", "task", "train_speedup", "predict_speedup", "share_of_matmul_peak")
-    rows = [[*(r[key] for key in shown), *(r[side]["peak_gib"] for side in SIDES)] for r in runs]
-    print(tabulate(rows, [*shown, "GiB", "Trainer's GiB"], floatfmt=".2f"))
+    rows = [
+        {"model": run["model"], "task": run["task"]}
+        | {key: with_range(run, key) for key in speedups}
+        | {"share_of_matmul_peak": run["share_of_matmul_peak"]}
+        | {f"{side}, GiB": run[side]["peak_gib"] for side in SIDES}
+        for run in runs
+    ]
+    print(f"{runtime.describe()['device']}: {runtime.precision}, at most {peak:.0f} GFLOP/s")
+    print(tabulate(rows, "keys", floatfmt=".2f"))
     print(", ".join(f"{name} {value:.2f}" for name, value in found.items()))
 
 
@@ -153,8 +210,12 @@ if __name__ == "__main__":
     parser.add_argument(
         "--data", type=Path, default=real if real.is_dir() else ROOT / "data/sample"
     )
-    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
+    parser.add_argument("--models", nargs="+", choices=[*MODELS, "random"], default=list(MODELS))
     parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
-    parser.add_argument("--steps", type=int, default=3, help="timed, after one that is not")
+    parser.add_argument("--steps", type=int, default=6, help="timed, after a warm-up")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--precision", choices=["auto", *DTYPES], default="auto")
+    parser.add_argument("--jobs", type=int, default=1, help="also time this many on one device")
     parser.add_argument("--threads", type=int, default=joblib.cpu_count())
-    main(parser.parse_args())
+    with TemporaryDirectory() as scratch:
+        main(parser.parse_args(), Path(scratch))

@@ -1,4 +1,7 @@
-"""One side of finetune.py, in a process of its own so that its peak memory is its own."""
+"""One side of finetune.py, in a process of its own so that its peak memory is its own.
+
+On CUDA that is the GPU's memory.
+"""
 
 import json
 import resource
@@ -15,6 +18,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook
 from klueflow.base.files import Record
 from klueflow.systems.encoder.training.loop import random_batches
 
+READY = "warm"
 Work = tuple[Callable[[], object], Callable[[list[Record]], object]]
 
 
@@ -66,6 +70,8 @@ def trainer_side(job: Record) -> Work:
         num_train_epochs=1,
         train_sampling_strategy="sequential",
         bf16=settings["precision"] == "bf16",
+        fp16=settings["precision"] == "fp16",
+        use_cpu=job["device"] == "cpu",
         save_strategy="no",
         disable_tqdm=True,
         dataloader_pin_memory=torch.cuda.is_available(),
@@ -79,23 +85,37 @@ def trainer_side(job: Record) -> Work:
 
 
 def now() -> float:
-    if torch.cuda.is_available():
-        torch.cuda.synchronize()
+    if torch.accelerator.is_available():
+        torch.accelerator.synchronize()
     return time.perf_counter()
+
+
+def peak_gib() -> float:
+    if torch.cuda.is_available():
+        return torch.cuda.max_memory_reserved() / 2**30
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+def after_a_step(*_: object) -> None:
+    if len(steps) + 1 == job["warm_up"]:
+        # Jobs that share a GPU start their timed steps together.
+        print(READY, flush=True)
+        sys.stdin.readline()
+    steps.append(now())
 
 
 if __name__ == "__main__":
     side, path = sys.argv[1], Path(sys.argv[2])
     job, steps = json.loads(path.read_bytes()), list[float]()
     fit, predict = {"klueflow": klueflow_side, "trainer": trainer_side}[side](job)
-    register_optimizer_step_post_hook(lambda *_: steps.append(now()))
+    register_optimizer_step_post_hook(after_a_step)
     fit()
+    predict(job["predict"][: job["settings"]["batch_size"]])
     start = now()
     predict(job["predict"])
     found = {
-        # The first step allocates the optimiser's state, and is left out.
-        "train_seconds": steps[-1] - steps[0],
+        "train_seconds": steps[-1] - steps[job["warm_up"] - 1],
         "predict_seconds": now() - start,
-        "peak_gib": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20,
+        "peak_gib": peak_gib(),
     }
-    path.with_name(f"{side}.json").write_text(json.dumps(found))
+    print(json.dumps(found))

@@ -1,10 +1,5 @@
-import json
 import os
 import shutil
-import subprocess
-import sys
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pytest
 import torch
@@ -12,9 +7,9 @@ from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
 from engines import commit
+from klueflow.engine.warm import serving
 from support import SHARED, SMALL_TASKS, make_workspace, run_in_process
 from tiny_models import save_checkpoint
-from warm.sitecustomize import VARIABLE, setting
 
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 torch.set_num_threads(1)
@@ -24,15 +19,9 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def warm_jobs():
-    """Jobs fork from a server with the libraries loaded, unless their environment differs."""
-    folder = Path(__file__).with_name("warm")
-    with TemporaryDirectory() as scratch, pytest.MonkeyPatch.context() as patch:
-        command = [sys.executable, folder / "server.py", address := f"{scratch}/socket"]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
-            server.stdout.readline()
-            patch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
-            patch.setenv(VARIABLE, json.dumps([address, setting(os.environ)]))
-            yield
+    """One server for all runs, and for DVC's too, unless their environment differs."""
+    with serving():
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -11,15 +11,15 @@ from tempfile import NamedTemporaryFile
 import psutil
 import pytest
 
+from klueflow.engine.warm import SERVER
 from klueflow.report.summary import read_summary
 from support import active_environment, call
-from warm.sitecustomize import VARIABLE
 
 COMMANDS = {
     "snakemake": ["snakemake", "--cores", "8", "results/summary.tsv"],
     "dvc": ["dvc", "repro"],
 }
-RAN = re.compile(r"^Running stage '(\S+)':$|(\S+?): running", re.MULTILINE)
+RAN = re.compile(r"^Running stage '(\S+)':$|(\S+?): (?:running|ran in|failed after)", re.MULTILINE)
 YNAT_DEV = "data/local/mine/ynat-v1.1/ynat-v1.1_dev.json"
 PATIENCE_SECONDS = 300
 WAITS_FOR_A_FILE = """
@@ -32,7 +32,8 @@ either_engine = pytest.mark.parametrize("engine", COMMANDS)
 
 
 def stages_started(output):
-    return [a or b for a, b in RAN.findall(output) if f"\n{a}: does not apply" not in output]
+    found = (a or b for a, b in RAN.findall(output) if f"\n{a}: does not apply" not in output)
+    return list(dict.fromkeys(found))
 
 
 def stages_run(output):
@@ -72,19 +73,29 @@ def wait_until(condition):
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not condition():
         assert time.monotonic() < deadline
-        time.sleep(0.01)
+        time.sleep(0.02)
 
 
 class Started:
     """An engine at work in the background."""
 
-    def __init__(self, process, log):
-        self.process, self.log = process, log
+    def __init__(self, process, log, folder):
+        self.process, self.log, self.folder = process, log, folder
+        self.earlier = self.job_logs()
+
+    def job_logs(self):
+        found = set()
+        for path in self.folder.glob("results/logs/**/*.log"):
+            with suppress(FileNotFoundError):
+                found.add((path.stat().st_mtime_ns, path.read_text(errors="replace")))
+        return found
 
     @property
     def output(self):
+        """The terminal's, and then that of its jobs, the latest last."""
         self.log.seek(0)
-        return self.log.read().decode(errors="replace")
+        shown = self.log.read().decode(errors="replace")
+        return shown + "".join(text for _, text in sorted(self.job_logs() - self.earlier))
 
     def reaches(self, condition):
         """False if it ends first."""
@@ -111,8 +122,8 @@ def started(folder, *command, environment=None):
         process = subprocess.Popen(
             command,
             cwd=folder,
-            # Each job is a process of its own here, since these tests stop and watch them.
-            env={k: v for k, v in active_environment(environment).items() if k != VARIABLE},
+            # Not the tests' server, since these tests stop and watch the run's own processes.
+            env={k: v for k, v in active_environment(environment).items() if k != SERVER},
             stdin=subprocess.DEVNULL,
             stdout=written,
             stderr=subprocess.STDOUT,
@@ -121,7 +132,7 @@ def started(folder, *command, environment=None):
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         try:
-            yield Started(process, log)
+            yield Started(process, log, folder)
         finally:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)

@@ -29,8 +29,13 @@ LOADERS = {
     "fit": "classifier",
     "prompting_class": "prompt",
 }
-# Messages, module lookup and types, which shape no output.
-UNHASHED = {"klueflow.base.errors", "klueflow.base.plugins", "klueflow.base.shapes"}
+# Messages, module lookup, types and retries, which shape no output; and the device, which is
+# recorded.
+UNHASHED = {
+    "klueflow.data.hub_faults",
+    *(f"klueflow.base.{name}" for name in ("errors", "plugins", "shapes")),
+    *(f"klueflow.machine.{name}" for name in ("device", "nvidia", "torch_builds")),
+}
 # The files that a stage finds by their folders.
 OF_KINDS = ("systems/*/evaluation.py", "systems/*/stages/__init__.py")
 FOUND = {

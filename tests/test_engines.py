@@ -16,6 +16,7 @@ from engines import (
     stages_run,
     summary,
 )
+from klueflow.record.hashes import file_md5
 from support import call, edit_json, edit_params, make_workspace, result_bytes
 
 
@@ -42,6 +43,8 @@ def workspace(finished, tmp_path):
 def assert_one_copy_of_the_checkpoint(folder):
     first, second = folder.glob("results/checkpoints/*/model.safetensors")
     assert first.samefile(second)
+    md5 = file_md5(first)
+    assert first.samefile(folder / f".dvc/cache/files/md5/{md5[:2]}/{md5[2:]}")
 
 
 def test_models_with_one_checkpoint_share_its_file(finished):

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from engines import stages_run
 from klueflow.base.files import write_json_lines
 from klueflow.cli import main
 from support import call, cli_json, edit_params, make_workspace
@@ -135,9 +136,7 @@ def test_twice_the_invented_answers_at_equal_f1_fails_and_rolling_back_passes(wo
     )
     assert gate(capsys)[0]
     output = call(workspace, "sh", "-ec", text.split("```")[1].removeprefix("sh"))
-    assert ": running" not in output.replace("summary: running", "").replace(
-        "report: running", ""
-    ).replace("settings: running", "")
+    assert stages_run(output) == set()
     assert gate(capsys) == (
         True,
         dict.fromkeys(["abstention_rate", "auprc", "invented_answers", "micro_f1"], "same"),

@@ -2,6 +2,7 @@ import shutil
 
 import pytest
 import torch
+from huggingface_hub import file_download
 from safetensors.torch import load_file, save_file
 from tokenizers import Tokenizer
 
@@ -220,7 +221,7 @@ def fetch_weights(tiny_bert, point_at, monkeypatch):
     return fetch
 
 
-@pytest.mark.parametrize("fault", ["cut", "altered", 429])
+@pytest.mark.parametrize("fault", ["cut", "altered", 429, 500, 503])
 def test_the_hub_is_asked_again_after_one_fault(fetch_weights, tiny_bert, fault):
     assert fetch_weights([fault]).read_bytes() == (tiny_bert / WEIGHTS).read_bytes()
 
@@ -230,6 +231,32 @@ def test_a_lasting_fault_of_the_hub_leaves_no_file(fetch_weights, tmp_path, faul
     with pytest.raises(KlueflowError, match="someone/tiny"):
         fetch_weights([fault] * 100)
     assert not list(tmp_path.rglob(WEIGHTS))
+
+
+@pytest.mark.parametrize("failures", [4, 5])
+def test_a_failure_of_the_xet_client_is_retried_and_then_named(
+    fetch_weights, monkeypatch, failures
+):
+    left, download = [RuntimeError("CAS service error")] * failures, file_download.http_get
+
+    def transfer(*arguments, **options):
+        if left:
+            raise left.pop()
+        download(*arguments, **options)
+
+    monkeypatch.setattr(file_download, "http_get", transfer)
+    if failures < 5:
+        assert fetch_weights([]).is_file()
+    else:
+        with pytest.raises(KlueflowError, match=r"CAS service error\n.*HF_HUB_DISABLE_XET=1"):
+            fetch_weights([])
+
+
+def test_a_missing_file_is_asked_for_once(tiny_bert, point_at):
+    with hub(tiny_bert, [404, 404]) as server, pytest.raises(KlueflowError):
+        point_at(server)
+        download_snapshot("someone/tiny", COMMIT, [WEIGHTS])
+    assert server.faults == [404]
 
 
 def test_a_damaged_download_cache_is_fetched_again(fetch_weights, tiny_bert):

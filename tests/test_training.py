@@ -13,42 +13,16 @@ from klueflow.base.task_spec import load_spec
 from klueflow.pretrained.runtime import Runtime
 from klueflow.scoring.predictions import score_predictions
 from klueflow.statistics.directions import direction
-from klueflow.systems.encoder.tokenization.aligner import aligner_class
-from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer
 from klueflow.systems.encoder.training.batching import micro_batches
 from klueflow.systems.encoder.training.encoder import Encoder
 from klueflow.systems.encoder.training.loop import accumulate_gradients, random_batches, train
-from klueflow.systems.encoder.training.model import TaskModel, used_token_ids
+from klueflow.systems.encoder.training.model import TaskModel
 from klueflow.systems.encoder.training.resume import ResumePoint
-from support import ALL_TASKS, TASKS, noisy_predictions, rows_of, settings_for
+from support import ALL_TASKS, TASKS, noisy_predictions, rows_of
 from tiny_models import FAMILIES, save_checkpoint
+from training_runs import CPU, Killed, Run
 
-CPU = Runtime(torch.device("cpu"), "fp32", 2048)
-
-
-class Run:
-    """A task's first training rows, aligned, with an untrained model."""
-
-    def __init__(self, task, checkpoint, size=32, **changes):
-        self.task, self.rows = task, rows_of(task, "train")[:size]
-        self.settings = settings_for(task, **{"dropout": 0.0, "warmup": 0.1} | changes)
-        kind, path = aligner_class(task), checkpoint / "tokenizer.json"
-        self.tokenizer = OffsetTokenizer(path)
-        self.aligner = kind(self.settings, kind.build_vocabulary(self.rows, self.settings))
-        self.features = [self.aligner.encode_for_training(r, self.tokenizer) for r in self.rows]
-        torch.manual_seed(0)
-        encoder = Encoder(checkpoint, path, used_token_ids(self.features), self.settings["dropout"])
-        self.model = TaskModel(task, encoder, self.aligner.vocabulary)
-
-    def train(self, runtime=CPU, judge=None):
-        return train(self.model, self.features, self.settings, 0, runtime, judge)
-
-    def predict(self, rows, model=None, runtime=CPU):
-        features = self.aligner.encode_all(rows, self.tokenizer)
-        return self.aligner.decode_all(features, (model or self.model).predict(features, runtime))
-
-    def metrics(self, lines):
-        return score_predictions(self.task, self.rows, lines, "").metrics
+FP16 = Runtime(torch.device("cpu"), "fp16", 2048)
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -188,18 +162,52 @@ def test_keeps_the_weights_that_scored_best(tiny_bert):
 
 
 @pytest.mark.parametrize("task", TASKS)
-def test_bf16_stays_close_to_fp32(tiny_bert, task):
-    half = Runtime(torch.device("cpu"), "bf16", 2048)
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_half_precision_stays_close_to_fp32(tiny_bert, task, precision):
+    half = Runtime(torch.device("cpu"), precision, 2048)
     runs = [Run(task, tiny_bert, size=4, epochs=1, max_length=64) for _ in range(2)]
     assert runs[0].train(half).losses == pytest.approx(runs[1].train().losses, rel=0.05)
     assert len(runs[0].predict(runs[0].rows, runtime=half)) == 4
 
 
-def test_divergence_stops_the_run(tiny_bert):
+def test_a_batch_that_overflows_fp16_is_still_learnt_from(tiny_bert):
+    runs = [Run("sts", tiny_bert, size=4, epochs=3, learning_rate=1e-3) for _ in range(2)]
+    half, full = runs[0].train(FP16), runs[1].train()
+    assert half.loss_scale["scale"] < 2**16
+    assert half.losses == pytest.approx(full.losses, rel=0.01) and half.losses[1] < half.losses[0]
+
+
+def test_loss_scaling_keeps_gradients_that_fp16_would_lose(tiny_bert):
+    def norm(runtime, scaler=None):
+        run = Run("ynat", tiny_bert, size=4)
+        run.model.head.units = lambda feature: 10**8
+        accumulate_gradients(run.model, run.features, runtime, scaler)
+        return run.model.head.classifier.weight.grad.norm().item()
+
+    assert norm(FP16) == 0
+    assert norm(FP16, FP16.loss_scaler()) / 2**16 == pytest.approx(norm(CPU), rel=0.02)
+
+
+def test_weights_stored_as_fp16_take_half_the_room_and_predict_alike(tiny_bert, tmp_path):
+    run = Run("ynat", tiny_bert, epochs=2)
+    run.train()
+    sizes = {}
+    for store_as in ("fp32", "fp16"):
+        run.model.save(tmp_path / store_as, store_as)
+        sizes[store_as] = (tmp_path / store_as / "weights.safetensors").stat().st_size
+    assert sizes["fp16"] < 0.55 * sizes["fp32"]
+    tokenizer, vocabulary = tiny_bert / "tokenizer.json", run.aligner.vocabulary
+    loaded = TaskModel.load("ynat", tmp_path / "fp16", tiny_bert, tokenizer, vocabulary)
+    outputs = [model.predict(run.features, CPU) for model in (loaded, run.model)]
+    torch.testing.assert_close(*outputs, atol=1e-3, rtol=0)
+
+
+@pytest.mark.parametrize("runtime", [CPU, FP16])
+def test_divergence_stops_the_run(tiny_bert, runtime):
     run = Run("sts", tiny_bert, size=4)
     run.features[0]["similarity"] = math.inf
     with pytest.raises(KlueflowError, match="diverged at step 1"):
-        run.train()
+        run.train(runtime)
 
 
 def test_micro_batches_group_similar_lengths_within_the_limit():
@@ -253,12 +261,8 @@ def test_another_vocabulary_gets_the_right_embeddings(tiny_bert, tmp_path):
     torch.testing.assert_close(vector(after, other, "서울에서"), mean)
 
 
-class Killed(Exception):
-    pass
-
-
-@pytest.mark.parametrize("task", ["ynat", "dp"])
-def test_a_resumed_run_ends_with_the_same_bytes(tiny_bert, tmp_path, task):
+@pytest.mark.parametrize(("task", "runtime"), [("ynat", CPU), ("dp", CPU), ("sts", FP16)])
+def test_a_resumed_run_ends_with_the_same_bytes(tiny_bert, tmp_path, task, runtime):
     def attempt(key, scores):
         settings = {"dropout": 0.1, "weight_decay": 0.1, "checks_per_epoch": 2}
         run = Run(task, tiny_bert, epochs=2, batch_size=8, **settings)
@@ -269,7 +273,7 @@ def test_a_resumed_run_ends_with_the_same_bytes(tiny_bert, tmp_path, task):
             return scores.pop(0)
 
         point = ResumePoint(tmp_path / "state", key, seconds=0)
-        history = train(run.model, run.features, run.settings, 0, CPU, judge, resume=point)
+        history = train(run.model, run.features, run.settings, 0, runtime, judge, resume=point)
         assert not scores
         return history.losses, history.kept_step, run.model.state_dict()
 

@@ -124,11 +124,11 @@ def save_language_model(folder, model_type="llama", **overrides):
         "num_key_value_heads": 1,
         "max_position_embeddings": 4096,
     }
+    special = {"eos_token_id": 2, "bos_token_id": 0, "pad_token_id": 1}
     config = AutoConfig.for_model(
         model_type,
         vocab_size=tokenizer.get_vocab_size(),
-        initializer_range=0.3,
-        **size | {"eos_token_id": 2, "bos_token_id": 0, "pad_token_id": 1} | overrides,
+        **size | {"initializer_range": 0.3} | special | overrides,
     )
     torch.manual_seed(0)
     AutoModelForCausalLM.from_config(config).save_pretrained(folder)

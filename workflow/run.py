@@ -13,6 +13,11 @@ if __name__ == "__main__":
             sys.exit("error: activate the environment that klueflow is installed in, and run again")
         os.execv(PROJECT_PYTHON, [PROJECT_PYTHON, *sys.argv])
 
+    from klueflow.engine.warm import hand_over
+
+    if (status := hand_over(sys.argv[1:])) is not None:
+        sys.exit(status)
+
     from klueflow.engine.launcher import main
 
     sys.exit(main(sys.argv[1:]))

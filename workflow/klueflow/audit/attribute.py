@@ -25,7 +25,7 @@ BUNDLED = {
     "select": ("selection", "checks_per_epoch", "holdout_share", "select_metric", "patience"),
     "select_metric": ("selection",),
 }
-ONLY_IF_SET = {"selection", "select_metric", "patience", "keep_head"}
+ONLY_IF_SET = {"selection", "select_metric", "patience", "keep_head", "store_as"}
 
 
 @dataclass(frozen=True)

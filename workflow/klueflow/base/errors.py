@@ -31,3 +31,8 @@ def is_full_disk(error: BaseException | None) -> bool:
         any(sign in str(error) for sign in signs)
         or is_full_disk(error.__cause__ or error.__context__)
     )
+
+
+def is_lack_of_memory(message: str) -> bool:
+    """By its words, since torch, CUDA and cuBLAS each have their own type for it."""
+    return any(sign in message for sign in ("out of memory", "ALLOC_FAILED", "can't allocate"))

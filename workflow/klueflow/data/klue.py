@@ -5,6 +5,7 @@ from pathlib import Path
 
 from klueflow.base.errors import KlueflowError
 from klueflow.base.task_spec import KLUE, OfficialFile, Release
+from klueflow.data.hub_faults import advice_after, patiently
 
 HUB_REPOSITORY = "klue/klue"
 HUB_COMMIT = "349481ec73fff722f88e0453ca05c77a447d967c"
@@ -14,13 +15,19 @@ RETRIES = 4
 TIMEOUT_SECONDS = 60
 
 
+def download_cache() -> Path:
+    import pooch
+
+    return Path(os.environ.get("KLUEFLOW_CACHE") or pooch.os_cache("klueflow"))
+
+
 def fetch_official(file: OfficialFile, base_url: str, release: Release = KLUE) -> Path:
     """The file in the download cache. It gets there only whole and with the official checksum."""
     import pooch
     import requests
 
     cache = pooch.create(
-        path=Path(os.environ.get("KLUEFLOW_CACHE") or pooch.os_cache("klueflow")) / release.commit,
+        path=download_cache() / release.commit,
         base_url=base_url.rstrip("/") + "/",
         registry={file.path: file.sha256 and f"sha256:{file.sha256}"},
         retry_if_failed=RETRIES,
@@ -43,8 +50,10 @@ def load_from_hub(repository: str, revision: str, name: str, split: str, target:
     import datasets
 
     try:
-        rows = datasets.load_dataset(repository, name, split=split, revision=revision)
-    except (OSError, ValueError) as error:
-        raise KlueflowError(f"could not load {name} from {repository}: {error}") from None
+        rows = patiently(datasets.load_dataset, repository, name, split=split, revision=revision)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise KlueflowError(
+            f"could not load {name} from {repository}: {error}{advice_after(error)}"
+        ) from None
     target.parent.mkdir(parents=True, exist_ok=True)
     rows.to_parquet(target)

@@ -78,6 +78,17 @@ def _note_error(error: Exception) -> None:
     _write(note | {"error": FULL_DISK if is_full_disk(error) else message})
 
 
+def noted_error(stage: str | None = None) -> str:
+    """Of that stage's last job, or else of this one. Empty if there is none."""
+    return str((_read(_path(stage or os.environ[STAGE_VARIABLE])) or {}).get("error", ""))
+
+
+def try_again() -> None:
+    """Withdraws this job's error."""
+    if note := _read(_path(os.environ[STAGE_VARIABLE])):
+        _write({key: value for key, value in note.items() if key != "error"})
+
+
 def _forget(stage: str) -> None:
     for suffix in (".json", ".log"):
         _path(stage, suffix).unlink(missing_ok=True)

@@ -1,62 +1,85 @@
-"""Gives each job that runs a model a GPU of its own. Importing torch would take seconds."""
+"""Shares out this machine's GPUs among jobs, by their memory."""
 
 import fcntl
 import os
-import shutil
-import subprocess
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from importlib.metadata import version
-from itertools import takewhile
 from pathlib import Path
 
-VISIBLE = "CUDA_VISIBLE_DEVICES"
+from klueflow.machine.nvidia import VISIBLE, Gpu, usable_gpus
+from klueflow.machine.torch_builds import fix_for
+
 # Set by a Snakemake that shares out this machine's GPUs. On a cluster its scheduler does that.
 SHARED = "KLUEFLOW_GPUS"
 LOCKS = Path(".klueflow/gpus")
-CPU_ONLY_WARNING = (
-    "warning: this machine has a GPU, but its torch is built for the CPU alone, so the GPU stays "
-    "idle. Run `pip uninstall torch`, then the command for CUDA at pytorch.org/get-started."
-)
+STEP_MB = 250
+IDLE_GPU = "torch is built for the CPU alone, so this machine's GPU stays idle."
+CPU_ONLY_WARNING = f"warning: {IDLE_GPU}"
 
 
 def visible_gpus() -> list[str]:
-    if (listed := os.environ.get(VISIBLE)) is not None:
-        # CUDA stops reading at the first entry that is no device, such as -1.
-        names = map(str.strip, listed.split(","))
-        return list(takewhile(lambda n: n.isdecimal() or n.startswith(("GPU-", "MIG-")), names))
-    if not shutil.which("nvidia-smi"):
-        return []
-    query = ["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"]
-    found = subprocess.run(query, capture_output=True, text=True)
-    return [] if found.returncode else found.stdout.split()
+    return [gpu.address for gpu in usable_gpus()]
 
 
 def torch_is_cpu_only() -> bool:
     return "+cpu" in version("torch")
 
 
+def capacities(gpus: Sequence[Gpu]) -> dict[str, int]:
+    """In MB, by address. A GPU whose memory is unknown takes one job at a time."""
+    return {gpu.address: gpu.free_mb or 1 for gpu in gpus}
+
+
+def share_out(sizes: dict[str, int]) -> None:
+    """Among the jobs that this process starts."""
+    os.environ[SHARED] = " ".join(f"{address}={size}" for address, size in sizes.items())
+
+
+def _shared() -> dict[str, int]:
+    entries = (entry.partition("=") for entry in os.environ.get(SHARED, "").split())
+    return {address: int(size or 1) for address, _, size in entries}
+
+
+def is_a_part(memory_mb: int | None) -> bool:
+    """Whether a job of this size may have others beside it on its GPU."""
+    return bool(memory_mb and memory_mb < min(_shared().values(), default=0))
+
+
 @contextmanager
-def gpu_for(stage: str, runs_a_model: bool) -> Iterator[None]:
-    """A lock on a file holds the GPU, so a killed job frees it."""
-    gpus = os.environ.get(SHARED, "").split()
-    if not runs_a_model:
-        gpus = []
-    elif torch_is_cpu_only() and visible_gpus():
-        print(CPU_ONLY_WARNING, file=sys.stderr)
-    while gpus:
-        LOCKS.mkdir(parents=True, exist_ok=True)
-        for slot, gpu in enumerate(gpus):
-            with (LOCKS / f"{slot}.lock").open("w") as lock:
-                try:
-                    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                except BlockingIOError:
-                    continue
-                os.environ[VISIBLE] = gpu
-                print(f"{stage}: on GPU {gpu}", flush=True)
-                yield
-                return
-        time.sleep(1)
-    yield
+def gpu_for(stage: str, runs_a_model: bool = True, memory_mb: int | None = None) -> Iterator[None]:
+    """Waits for that much of a GPU, or without `memory_mb` for a whole one."""
+    if runs_a_model and torch_is_cpu_only() and (idle := usable_gpus()):
+        print(CPU_ONLY_WARNING, fix_for(idle, version("torch")), file=sys.stderr)
+    with ExitStack() as held:
+        if runs_a_model and (sizes := _shared()):
+            os.environ[VISIBLE] = _take(held, sizes, memory_mb if is_a_part(memory_mb) else None)
+            print(f"{stage}: on GPU {os.environ[VISIBLE]}", flush=True)
+        yield
+
+
+def _take(held: ExitStack, sizes: dict[str, int], memory_mb: int | None) -> str:
+    """A locked byte of a GPU's file holds a megabyte of it, so a killed job frees its part."""
+    LOCKS.mkdir(parents=True, exist_ok=True)
+    files = {
+        address: held.enter_context((LOCKS / f"{number}.lock").open("w"))
+        for number, address in enumerate(sizes)
+    }
+    # By their start, so that each GPU has one job before any has two.
+    places = sorted(
+        (start, address)
+        for address, size in sizes.items()
+        for start in range(0, size - (memory_mb or size) + 1, STEP_MB)
+    )
+    # One waits at a time. Small jobs would otherwise keep a large one out for ever.
+    with (LOCKS / "queue.lock").open("w") as queue:
+        fcntl.lockf(queue, fcntl.LOCK_EX)
+        while True:
+            for start, address in places:
+                with suppress(BlockingIOError, PermissionError):
+                    length = memory_mb or sizes[address]
+                    fcntl.lockf(files[address], fcntl.LOCK_EX | fcntl.LOCK_NB, length, start)
+                    return address
+            time.sleep(0.5)

@@ -1,6 +1,7 @@
 """Runs one stage for either engine. A job takes no repository lock."""
 
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Callable
@@ -11,9 +12,9 @@ from typing import TYPE_CHECKING
 from dvc.repo import Repo
 from dvc.stage import PipelineStage
 
-from klueflow.base.errors import KlueflowError
+from klueflow.base.errors import KlueflowError, is_lack_of_memory
 from klueflow.base.files import Record
-from klueflow.engine.attempts import attempt, forget_failures
+from klueflow.engine.attempts import attempt, forget_failures, noted_error, try_again
 from klueflow.engine.cleanup import (
     prune,
     remove,
@@ -24,10 +25,11 @@ from klueflow.engine.cleanup import (
     settle_idle,
 )
 from klueflow.engine.families import family_of
-from klueflow.engine.gpus import gpu_for
+from klueflow.engine.gpus import gpu_for, is_a_part
 from klueflow.engine.integrity import refuse_damaged
 from klueflow.engine.lockfile import read_lock, secure_locked_results
 from klueflow.engine.needs import needs_of
+from klueflow.engine.progress import RESTORED
 from klueflow.engine.renames import adopt
 from klueflow.engine.sharing import share_all_weights, share_weights
 from klueflow.engine.trials import Jobs, runs_in_trials, stage_and_job, trial_name
@@ -44,7 +46,9 @@ from klueflow.record.dvc.receipts import cached_result, input_key, publish, stor
 from klueflow.record.run_log import log_run
 
 if TYPE_CHECKING:
-    from klueflow.freshness.judgement import Freshness
+    from klueflow.engine.plan import Plan
+
+KILLED = ". It was killed, most likely for lack of memory: `klueflow doctor` shows what is needed."
 
 
 def snapshot(repo: Repo, name: str) -> tuple[PipelineStage, Record]:
@@ -54,7 +58,7 @@ def snapshot(repo: Repo, name: str) -> tuple[PipelineStage, Record]:
     if name in (SETTINGS_STAGE, SUMMARY_STAGE):
         # Early too, since some stages depend on a whole folder of outputs.
         prune(pipeline)
-        share_all_weights()
+        share_all_weights(repo)
     stage = pipeline.stages[name]
     if (inputs := pipeline.inputs_now(stage)) is None:
         missing = [dep.def_path for dep in stage.deps if not dep.exists]
@@ -63,7 +67,12 @@ def snapshot(repo: Repo, name: str) -> tuple[PipelineStage, Record]:
 
 
 def run_watched(
-    repo: Repo, name: str, before: Record, work: Callable[[], None], is_trial: bool = False
+    repo: Repo,
+    name: str,
+    before: Record,
+    work: Callable[[], None],
+    is_trial: bool = False,
+    gpu_mb: int | None = None,
 ) -> PipelineStage:
     """Fails if the inputs moved meanwhile. DVC alone would record the result against new inputs."""
     if name != REPORT_STAGE:
@@ -73,8 +82,7 @@ def run_watched(
     # What a stage that can resume keys its state by.
     os.environ["KLUEFLOW_INPUT_KEY"] = input_key(before)
     try:
-        with gpu_for(name, needs.gpu or is_trial):
-            work()
+        _work_on_a_gpu(name, work, needs.gpu or is_trial, gpu_mb)
     finally:
         del os.environ["KLUEFLOW_INPUT_KEY"]
     stage, after = snapshot(repo, name)
@@ -84,6 +92,24 @@ def run_watched(
         remove_resume_point(name)
         raise KlueflowError(f"{name}: an input changed while it ran, so it is not kept. Run again.")
     return stage
+
+
+def _work_on_a_gpu(
+    name: str, work: Callable[[], None], runs_a_model: bool, gpu_mb: int | None
+) -> None:
+    """Whether a job succeeds must not depend on what else is on its GPU."""
+    try:
+        with gpu_for(name, runs_a_model, gpu_mb):
+            work()
+    except KlueflowError:
+        if not (is_a_part(gpu_mb) and is_lack_of_memory(noted_error())):
+            raise
+        print(
+            f"warning: {name} ran out of memory on a shared GPU, and carries on with a whole one. "
+            "Raise the model's memory_mb."
+        )
+        try_again()
+        _work_on_a_gpu(name, work, runs_a_model, None)
 
 
 def keep(repo: Repo, stage: PipelineStage) -> None:
@@ -109,6 +135,7 @@ def run_for_dvc(name: str, work: Callable[[], None]) -> None:
 def _run_settings_for_dvc(repo: Repo, work: Callable[[], None]) -> None:
     """Every change to settings, code or local files passes here first."""
     # Imported here, since the settings' schemas would slow the start of every job.
+    from klueflow.engine.footprint import warn_of_a_full_disk
     from klueflow.engine.forecast import forecast
     from klueflow.engine.git_ignores import keep_from_git
     from klueflow.engine.rewritten_pointers import undo_rewrites
@@ -121,8 +148,10 @@ def _run_settings_for_dvc(repo: Repo, work: Callable[[], None]) -> None:
     remove_summary()
     remove(SETTINGS_FOLDER)
     _compute_for_dvc(repo, SETTINGS_STAGE, snapshot(repo, SETTINGS_STAGE)[1], work)
+    plan = _remove_stale_scores(repo)
+    warn_of_a_full_disk(plan, plan.freshness.to_run)
     # So that DVC itself restores the stages of a renamed model.
-    for step in forecast(_remove_stale_scores(repo), repo).values():
+    for step in forecast(plan.freshness, repo).values():
         if step.receipt and step.is_inherited:
             publish(repo, step.receipt)
 
@@ -172,23 +201,25 @@ def _compute_for_dvc(repo: Repo, name: str, inputs: Record, work: Callable[[], N
     keep(repo, stage)
 
 
-def _remove_stale_scores(repo: Repo) -> "Freshness":
+def _remove_stale_scores(repo: Repo) -> "Plan":
     from klueflow.engine.plan import Plan
 
     plan = Plan(repo)
     remove_stale_scores(plan.declared, stale := plan.check()[0])
     set_replies_aside(plan.declared, stale)
-    return plan.freshness
+    return plan
 
 
 def _restore(repo: Repo, name: str, cached: PipelineStage) -> None:
     for out in cached.outs:
         out.checkout(force=True)
     refuse_damaged(repo, name, (out.def_path for out in cached.outs))
-    print(f"{name}: restored from the DVC cache")
+    print(f"{name}: {RESTORED}")
 
 
-def run_for_snakemake(name: str, may_restore: bool = True, log: str | None = None) -> None:
+def run_for_snakemake(
+    name: str, may_restore: bool = True, log: str | None = None, gpu_mb: int | None = None
+) -> None:
     """`name` is that of a stage, or of one of its trials."""
     with attempt(name, log):
         repo, (name, job) = open_repo(), stage_and_job(name)
@@ -197,12 +228,12 @@ def run_for_snakemake(name: str, may_restore: bool = True, log: str | None = Non
         cached = cached_result(repo, name, inputs) if may_restore else None
         if job:
             if not cached:
-                run_watched(repo, name, inputs, lambda: _call(stage, job), is_trial=True)
+                run_watched(repo, name, inputs, lambda: _call(stage, job), True, gpu_mb)
             Jobs.of_running(inputs).note_finished(job)
         elif cached:
             _restore(repo, name, cached)
         else:
-            keep(repo, run_watched(repo, name, inputs, lambda: _call(stage)))
+            keep(repo, run_watched(repo, name, inputs, lambda: _call(stage), gpu_mb=gpu_mb))
 
 
 def _call(stage: PipelineStage, job: str = "") -> None:
@@ -215,4 +246,6 @@ def _call(stage: PipelineStage, job: str = "") -> None:
     environment = {key: value for key, value in os.environ.items() if key != "DVC_STAGE"}
     command = f"{stage.cmd} job={job}" if job else stage.cmd
     if status := subprocess.call(command, shell=True, env=environment | {"PATH": path}):
-        raise KlueflowError(f"{name} failed with exit status {status}")
+        # A shell between the two reports the signal in the second way.
+        is_killed = status in (-signal.SIGKILL, 128 + signal.SIGKILL)
+        raise KlueflowError(f"{name} failed with exit status {status}" + KILLED * is_killed)

@@ -14,6 +14,7 @@ from klueflow.base.errors import FULL_DISK, INTERRUPTED, KlueflowError, is_full_
 from klueflow.base.plugins import stage_module
 from klueflow.engine.attempts import errors_noted
 from klueflow.engine.orphans import end_with_the_engine
+from klueflow.engine.warm import JOB_ENVIRONMENT
 from klueflow.record.idle import IDLE_BYTES, PLACEHOLDERS, write_placeholders
 from klueflow.record.paths import SETTINGS
 
@@ -53,14 +54,12 @@ def call_stage(stage: str, arguments: list[str]) -> None:
 
 
 def main(arguments: list[str]) -> int:
-    """`STAGE name=value ...` from dvc.yaml, `--job NAME LOG` from Snakemake, or `--forecast`."""
+    """`STAGE name=value ...` from dvc.yaml, `--job NAME LOG GPU_MB`, or `--forecast`."""
     # Collecting garbage while torch loads, and again at exit, costs every job seconds.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
-    # NumPy's sums depend on its thread count, which Snakemake sets and DVC does not.
-    os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    os.environ.update(JOB_ENVIRONMENT)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # Whole lines, since parallel jobs share the terminal.
@@ -72,7 +71,8 @@ def main(arguments: list[str]) -> int:
         if first == "--job":
             from klueflow.engine.job import run_for_snakemake
 
-            run_for_snakemake(rest[0], log=rest[1] if rest[1:] else None)
+            name, log, gpu_mb, *_ = *rest, "", ""
+            run_for_snakemake(name, log=log or None, gpu_mb=int(gpu_mb or 0))
         elif first == "--forecast":
             from klueflow.engine.forecast import stale_finetunes
 
@@ -80,7 +80,7 @@ def main(arguments: list[str]) -> int:
         elif _settled_as_idle(rest):
             print(f"{os.environ.get('DVC_STAGE', first)}: does not apply")
             return 0
-        elif name := os.environ.get("DVC_STAGE"):
+        elif name := os.environ.get("DVC_STAGE", ""):
             from klueflow.engine.job import run_for_dvc
 
             run_for_dvc(name, lambda: call_stage(first, rest))

@@ -8,13 +8,15 @@ from contextlib import suppress
 
 import psutil
 
+from klueflow.engine.warm import STAND_IN
+
 SHELLS = {"sh", "bash", "dash", "zsh", "fish", "ksh", "csh", "tcsh"}
 POLL_SECONDS = 0.2
 
 
 def end_with_the_engine() -> None:
     """The engine is the nearest ancestor that is not a shell."""
-    engine = psutil.Process().parent()
+    engine = psutil.Process(int(os.environ.pop(STAND_IN, os.getpid()))).parent()
     while engine and engine.name() in SHELLS:
         engine = engine.parent()
     if engine:

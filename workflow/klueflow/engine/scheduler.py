@@ -1,15 +1,13 @@
 """Makes Snakemake schedule exactly the stages that the plan calls stale."""
 
+import atexit
 import gc
-import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-import joblib
-import psutil
 from snakemake.exceptions import WorkflowError
 from snakemake.io import ancient, directory
 from snakemake.settings.enums import RerunTrigger
@@ -22,21 +20,24 @@ from klueflow.engine.cleanup import (
     set_replies_aside,
     settle_idle,
 )
+from klueflow.engine.console import Console, quieten_snakemake
 from klueflow.engine.families import families
+from klueflow.engine.footprint import warn_of_a_full_disk
 from klueflow.engine.git_ignores import keep_from_git
-from klueflow.engine.gpus import SHARED, torch_is_cpu_only, visible_gpus
+from klueflow.engine.gpus import share_out
 from klueflow.engine.job import run_for_snakemake
 from klueflow.engine.lockfile import record, secure_locked_results
-from klueflow.engine.needs import MODEL_JOB_MB, Needs, needs_of
+from klueflow.engine.needs import Needs, planned_needs
 from klueflow.engine.ownership import sole_owner
 from klueflow.engine.plan import Plan
+from klueflow.engine.progress import Job
+from klueflow.engine.resources import Resources
 from klueflow.engine.trials import RULE, TRAIT, Jobs, runs_in_trials, trial_family, trial_name
+from klueflow.engine.warm import LIBRARIES, WITHOUT_TORCH, serving
 from klueflow.record.dvc.mismatch import mismatched_imports
 from klueflow.record.dvc.pipeline import REPORT_STAGE, SETTINGS_STAGE, SUMMARY_STAGE, open_repo
 from klueflow.record.paths import REPORT
 from klueflow.record.run_log import log_run
-
-USABLE_MEMORY_SHARE = 0.8
 
 
 @contextmanager
@@ -89,12 +90,10 @@ class Scheduler:
         self.families = [
             own for own in self._families.values() if own.is_launched and own.name != SETTINGS_STAGE
         ]
-        self.gpus = visible_gpus()
-        self.limits = {
-            "cpus": joblib.cpu_count(),
-            "mem_mb": int(psutil.virtual_memory().total * USABLE_MEMORY_SHARE / 2**20),
-            "gpu_jobs": max(len(self.gpus), 1),
-        }
+        self._machine = Resources(lambda: workflow.local_exec)
+        self._console: Console | None = None
+        shown = workflow.output_settings
+        self._hides_snakemake = writes and not (shown.verbose or shown.printshellcmds)
 
     def _configure(self) -> None:
         """These settings do not exist yet while the Snakefile is read."""
@@ -103,14 +102,15 @@ class Scheduler:
         if self.workflow.execution_settings:
             # One task's failure stops that task, not hours of other training.
             self.workflow.execution_settings.keep_going = True
+            if self._hides_snakemake:
+                quieten_snakemake()
         if self.workflow.local_exec:
             if self.workflow.is_main_process:
-                os.environ[SHARED] = " ".join(self.gpus)
+                share_out(self._machine.gpus)
             if self.workflow.scheduling_settings:
-                # With a rate limit, waiting jobs make Snakemake solve its ILP again and again,
-                # which takes a fifth of a core from training.
+                # With a rate limit, Snakemake goes over the waiting jobs again and again.
                 self.workflow.scheduling_settings.max_jobs_per_timespan = None
-            for name, limit in self.limits.items():
+            for name, limit in self._machine.limits.items():
                 if name not in self.workflow.global_resources:
                     self.workflow.register_resource(name, limit)
 
@@ -122,8 +122,7 @@ class Scheduler:
     def inputs(self, family: str) -> Callable[[Any], list[Any]]:
         def of_job(wildcards: Any) -> list[Any]:
             self._configure()
-            self.wanted.add(name := self._job(family, wildcards))
-            if name not in self.stale:
+            if (name := self._job(family, wildcards)) not in self.stale:
                 return [ancient(path) for path in self.plan.inputs[name]]
             self.workflow.dag.forcefiles.add(self._families[family].outputs[0].format(**wildcards))
             # Not ancient: Snakemake drops a forced job behind an ancient edge.
@@ -148,35 +147,33 @@ class Scheduler:
         return name
 
     def resources(self, family: str) -> dict[str, Any]:
-        def needs(wildcards: Any) -> Needs:
-            deps = self.plan.declared.stages[self._job(family, wildcards)].deps
-            found, model = needs_of(deps, self.plan.settings.__getitem__), wildcards.get("model")
-            if job := wildcards.get("job"):
-                own = Jobs(dict.fromkeys(deps), self.plan.settings.__getitem__).settings[job]
-                found = Needs(own["threads"], MODEL_JOB_MB, gpu=True)
-            if found.gpu and model:
-                return found._replace(memory_mb=self.plan.params.models[model].memory_mb)
-            return found
+        shares_gpu = "shares_gpu" in self._owners[family].traits
+        return self._machine.of_rule(lambda wildcards: self._needs(family, wildcards), shares_gpu)
 
-        # A job on a GPU mostly waits for it, so a lack of cores must not leave one idle.
-        waits = bool(self.gpus) and not torch_is_cpu_only()
-        return {
-            "cpus": lambda w: (
-                0 if waits and needs(w).gpu else self._within("cpus", needs(w).threads)
-            ),
-            "mem_mb": lambda w: self._within("mem_mb", needs(w).memory_mb),
-            "gpu_jobs": lambda w: int(bool(self.gpus) and needs(w).gpu),
-            # Slurm's name.
-            "cpus_per_task": lambda w: needs(w).threads,
-        }
+    def _needs(self, family: str, wildcards: Any) -> Needs:
+        return planned_needs(self.plan, self._job(family, wildcards), wildcards.get("job"))
 
-    def _within(self, resource: str, wanted: int) -> int:
-        """A job that wants more than the machine has runs alone. A cluster has other machines."""
-        return min(wanted, self.limits[resource]) if self.workflow.local_exec else wanted
+    def _shown_jobs(self) -> dict[int, Job]:
+        def shown(job: Any) -> Job:
+            stage, family, wildcards = job.params.stage, job.rule.name, job.wildcards
+            traits = self._needs(family, wildcards).gpu, stage == SUMMARY_STAGE
+            return Job(stage, family, wildcards.get("task"), Path(job.log[0]), *traits)
+
+        due = (job for job in self.workflow.dag.needrun_jobs() if job.rule.name in self._families)
+        return {job.jobid: shown(job) for job in due}
 
     def start(self) -> None:
         repo = self.plan.pipeline.repo
+        # Only now, since `--until` and `--omit-from` cut the graph after it is built.
+        jobs = (job for job in self.workflow.dag.jobs if job.rule.name in self._families)
+        self.wanted |= {self._job(job.rule.name, job.wildcards) for job in jobs}
+        if self.workflow.local_exec:
+            # CUDA does not survive a fork, and loading a library may start it.
+            groups = WITHOUT_TORCH if self._machine.gpus else LIBRARIES
+            (server := ExitStack()).enter_context(serving(groups))
+            atexit.register(server.close)
         with without_traceback():
+            warn_of_a_full_disk(self.plan, self.stale & self.wanted)
             secure_locked_results(repo)
             remove_stale_scores(self.plan.declared, self.stale)
             set_replies_aside(self.plan.declared, self.stale)
@@ -185,6 +182,10 @@ class Scheduler:
             if not self.plan.settings_are_written():
                 raise KlueflowError("params.yaml or a local file changed just now. Run again.")
             settle_idle(self.plan.declared)
+        # The default solver, CBC, crashes on Apple silicon, and costs a process for each choice.
+        self.workflow.scheduler._job_selector = self.workflow.scheduler.job_selector_greedy
+        is_quiet = not self.workflow.scheduler.print_progress
+        self._console = Console(self._shown_jobs(), is_quiet)
 
     def finish(self) -> None:
         with without_traceback():
@@ -204,3 +205,6 @@ class Scheduler:
         with without_traceback():
             remove_summary()
             record(self.plan.pipeline.repo)
+        if self._console and self._console.show_failures():
+            # So that the cause is the last thing on the screen.
+            raise SystemExit(1)

@@ -21,7 +21,7 @@ from klueflow.llm.prefix import SharedPrefix
 from klueflow.llm.request import BLANK_LINE, TOO_LONG, Request
 from klueflow.pretrained.in_place import ModelFiles
 from klueflow.pretrained.onednn import use_onednn
-from klueflow.pretrained.runtime import Runtime
+from klueflow.pretrained.runtime import DTYPES, Runtime
 
 # The code that makes its replies.
 CODE = ("local_model.py", "likelihood.py", "generation.py", "prefix.py")
@@ -49,7 +49,7 @@ class LocalModel:
             {"threads": self.threads, "precision": precision or "fp32", "micro_batch_tokens": 0}
         )
         self.identity = {"model": self.files.name, "threads": self.threads, **asdict(decoding)}
-        dtype: Any = torch.bfloat16 if self.runtime.precision == "bf16" else torch.float32
+        dtype: Any = DTYPES[self.runtime.precision]
         transformers_logging.set_verbosity_error()
         transformers_logging.disable_progress_bar()
         try:
@@ -58,7 +58,7 @@ class LocalModel:
             )
             loaded: Any = AutoModelForCausalLM.from_pretrained(
                 self.files.folder,
-                dtype="auto" if self.runtime.device.type == "cuda" and not precision else dtype,
+                dtype="auto" if self.runtime.device.type != "cpu" and not precision else dtype,
                 trust_remote_code=False,
                 output_loading_info=True,
             )

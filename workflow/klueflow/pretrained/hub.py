@@ -6,20 +6,14 @@ from pathlib import Path
 
 from klueflow.base.errors import InputError, KlueflowError
 from klueflow.base.files import file_sha256
+from klueflow.data.hub_faults import advice_after, patiently
+
+PEEK_SECONDS = 5
 
 
 def download_snapshot(repository: str, commit: str, patterns: Sequence[str]) -> Path:
-    from httpx2 import HTTPError
-    from huggingface_hub import snapshot_download
-    from huggingface_hub.errors import HFValidationError
-
     for _ in range(2):
-        try:
-            folder = Path(
-                snapshot_download(repository, revision=commit, allow_patterns=[*patterns])
-            )
-        except (HTTPError, HFValidationError, OSError) as error:
-            raise InputError(f"could not fetch {repository} at {commit}: {error}") from None
+        folder = _download(repository, commit, patterns)
         fetched = {path for pattern in patterns for path in folder.glob(pattern)}
         if not (damaged := sorted(filter(_is_damaged, fetched))):
             return folder
@@ -27,6 +21,21 @@ def download_snapshot(repository: str, commit: str, patterns: Sequence[str]) -> 
             path.resolve().unlink(missing_ok=True)
             path.unlink(missing_ok=True)
     raise KlueflowError(f"{damaged[0].name} of {repository} arrived twice with a wrong checksum")
+
+
+def _download(repository: str, commit: str, patterns: Sequence[str]) -> Path:
+    from httpx2 import HTTPError
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import HFValidationError
+
+    try:
+        return Path(
+            patiently(snapshot_download, repository, revision=commit, allow_patterns=[*patterns])
+        )
+    except (HTTPError, HFValidationError, OSError, RuntimeError) as error:
+        raise InputError(
+            f"could not fetch {repository} at {commit}: {error}{advice_after(error)}"
+        ) from None
 
 
 def checked_sha256(path: Path) -> str:
@@ -45,3 +54,20 @@ def _is_damaged(path: Path) -> bool:
     content = path.read_bytes()
     blob = b"blob %d\0%b" % (len(content), content)
     return len(checksum) == 40 and hashlib.sha1(blob, usedforsecurity=False).hexdigest() != checksum
+
+
+def peek(repository: str, commit: str, name: str, may_use_cache: bool = True) -> bytes:
+    """A small file, in one try. It is not cached, where it would pass for a whole snapshot."""
+    from httpx2 import HTTPError
+    from huggingface_hub import get_session, hf_hub_url, try_to_load_from_cache
+    from huggingface_hub.utils import build_hf_headers
+
+    cached = may_use_cache and try_to_load_from_cache(repository, name, revision=commit)
+    if isinstance(cached, str):
+        return Path(cached).read_bytes()
+    url = hf_hub_url(repository, name, revision=commit)
+    try:
+        reply = get_session().get(url, headers=build_hf_headers(), timeout=PEEK_SECONDS)
+        return reply.raise_for_status().content
+    except HTTPError as error:
+        raise OSError(str(error).partition("\n")[0]) from None

@@ -10,10 +10,12 @@ from importlib.metadata import version
 
 import torch
 
-from klueflow.base.errors import KlueflowError
+from klueflow.base.errors import KlueflowError, is_lack_of_memory
 from klueflow.base.files import Record
+from klueflow.machine.device import choose_device, device_name
 
 RECORDED_LIBRARIES = ("torch", "transformers", "tokenizers", "numpy")
+DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
 # From glibc's malloc.h.
 M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
@@ -25,6 +27,13 @@ def reuse_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_THRESHOLD, 32 * 2**20)
         libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def _fastest_precision() -> str:
+    if torch.cuda.is_bf16_supported(including_emulation=False):
+        return "bf16"
+    # Tensor cores came with 7.0. Before them fp16 is mostly slower.
+    return "fp16" if torch.cuda.get_device_capability() >= (7, 0) else "fp32"
 
 
 @dataclass(frozen=True)
@@ -51,11 +60,9 @@ class Runtime:
     @classmethod
     def as_guest(cls, settings: Record) -> "Runtime":
         """Inside a user's program, whose threads and allocator it leaves alone."""
-        device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-        precision, on_gpu = settings["precision"], device.type == "cuda"
+        device, precision = choose_device(), settings["precision"]
         if precision == "auto":
-            has_bf16 = on_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
-            precision = "bf16" if has_bf16 else "fp32"
+            precision = _fastest_precision() if device.type == "cuda" else "fp32"
         return cls(device, precision, settings["micro_batch_tokens"])
 
     @contextmanager
@@ -64,7 +71,7 @@ class Runtime:
         try:
             yield
         except RuntimeError as error:
-            if isinstance(error, torch.OutOfMemoryError) or "can't allocate memory" in str(error):
+            if isinstance(error, torch.OutOfMemoryError) or is_lack_of_memory(str(error)):
                 raise KlueflowError(
                     f"{self.device} ran out of memory. Lower micro_batch_tokens, now "
                     f"{self.micro_batch_tokens}: the batch stays the same. If one example is too "
@@ -77,11 +84,17 @@ class Runtime:
             raise
 
     def autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.precision == "bf16")
+        if self.precision == "fp32":
+            return torch.autocast(self.device.type, enabled=False)
+        return torch.autocast(self.device.type, DTYPES[self.precision])
+
+    def loss_scaler(self) -> torch.amp.GradScaler:
+        """Small gradients vanish in fp16, unless the loss is scaled up."""
+        return torch.amp.GradScaler(self.device.type, enabled=self.precision == "fp16")
 
     def describe(self) -> Record:
-        on_gpu = self.device.type == "cuda"
+        name = device_name(self.device)
         return {
-            "device": f"{torch.cuda.get_device_name()} ({self.precision})" if on_gpu else "cpu",
+            "device": name if self.device.type == "cpu" else f"{name} ({self.precision})",
             "libraries": {name: version(name) for name in RECORDED_LIBRARIES},
         }

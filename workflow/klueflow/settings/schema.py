@@ -137,8 +137,9 @@ class TaskSettings(Section):
     select_metric: str | None = None
     patience: PositiveInt | None = None
     keep_head: bool = False
+    store_as: Literal["fp32", "fp16"] = "fp32"
     threads: PositiveInt = 1
-    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     deterministic: bool = True
     micro_batch_tokens: PositiveInt = 2048
 

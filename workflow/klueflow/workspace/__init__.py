@@ -12,6 +12,7 @@ from klueflow.base.errors import InputError, KlueflowError
 from klueflow.base.files import AnyPath, write_document
 from klueflow.base.plugins import PACKAGE
 from klueflow.data.local import LOCAL_ROOT
+from klueflow.machine.system import require_unix
 from klueflow.record.hashes import file_md5, files_under
 from klueflow.record.paths import RELEASE_RECORD
 
@@ -57,6 +58,7 @@ def write_release_record(folder: Path, release: dict[str, Path]) -> None:
 
 def init_workspace(folder: AnyPath, preset: str = "quick") -> None:
     """The workspace gets its own copy of the code, so that a commit pins what made each score."""
+    require_unix()
     folder = Path(folder)
     params = preset_bytes(preset)
     wanted = ("params.yaml", "workflow", ".dvc", *TEMPLATE_PARTS)

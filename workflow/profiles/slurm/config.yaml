@@ -3,6 +3,7 @@
 executor: slurm
 jobs: 64
 # A cancelled, pre-empted or timed-out fine-tune carries on from its last saved step.
+# Each retry asks for more memory.
 retries: 2
 latency-wait: 60
 # On a cluster without accounting:
@@ -18,6 +19,8 @@ set-resources:
   finetune: {runtime: 720, gpu: 1}
   trial: {runtime: 720, gpu: 1}
   predict: {runtime: 120, gpu: 1}
+  classify: {runtime: 120, gpu: 1}
   bertscore: {runtime: 240, gpu: 1}
   # Add gpu: 1 for a model that runs in the job, and not on a server.
+  ask: {runtime: 720}
   extract: {runtime: 720}

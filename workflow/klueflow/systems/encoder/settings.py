@@ -171,6 +171,7 @@ def _by_stage(sets: TaskSets, settings: Record) -> dict[str, Record]:
     decoding = picked(*spec.decoding_options)
     encoding = {key: value for key, value in options.items() if key not in decoding}
     training = picked(*TRAINING_KEYS) | if_set("keep_head")
+    training |= picked("store_as") if settings["store_as"] != "fp32" else {}
     if settings["select"] != "last":
         training |= if_set("patience", *["select_metric"] * (metric != spec.main_metric))
         training["selection"] = {

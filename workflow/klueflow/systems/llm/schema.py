@@ -55,7 +55,7 @@ class Asking(Section):
     temperature: Annotated[float, Field(ge=0, le=2)] | None = 0.0
     top_p: Annotated[float, Field(gt=0, le=1)] = 1.0
     batch_size: PositiveInt = 16
-    precision: Literal["auto", "fp32", "bf16"] = "auto"
+    precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     max_eval: PositiveInt | None = None
     threads: PositiveInt = 1
 

@@ -26,7 +26,7 @@ from klueflow.systems.encoder.training.loading import load_pretrained
 from klueflow.systems.encoder.vocabularies import unknown_id
 from klueflow.tasks.bertscore.options import Options
 
-BATCH_TOKENS = {"cpu": 1024, "cuda": 16384}
+BATCH_TOKENS = {"cpu": 1024, "cuda": 16384, "mps": 4096}
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 

@@ -35,18 +35,19 @@ def run(
     title = "finetune {} {} seed {}".format(*names) + f" on {runtime.device}"
 
     trained = partial(fine_tune, task, seed, options, runtime, checkpoint)
+    store_as = options.get("store_as", "fp32")
     for fold in (folds := folds_in(aligned)):
         resume = ResumePoint.of_this_job(job, runtime.describe() | {"fold": fold})
         if not (resume and resume.restore_finished(of_fold(out, fold))):
             own, shown = of_fold(tokenizer, fold), f"{title}, fold {fold} of {len(folds)}"
             trained(of_fold(aligned, fold), own / VOCABULARY_FILE, own, shown, resume)[0].save(
-                of_fold(out, fold)
+                of_fold(out, fold), store_as
             )
             if resume:
                 resume.keep_finished(of_fold(out, fold))
     resume = ResumePoint.of_this_job(job, runtime.describe())
     model, history = trained(aligned, vocabulary, tokenizer, title, resume)
-    model.save(out)
+    model.save(out, store_as)
     points = (f"{step}\t{loss:.6g}\n" for step, loss in enumerate(history.losses, 1))
     write_text(curve, "step\tloss\n" + "".join(points))
     facts = {

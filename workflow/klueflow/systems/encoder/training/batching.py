@@ -5,7 +5,7 @@ import math
 from klueflow.base.files import Record
 
 # What one more pass through the encoder costs, in tokens.
-PASS_COST = {"cpu": 48, "cuda": 2048}
+PASS_COST = {"cpu": 48, "cuda": 2048, "mps": 2048}
 # A longer packed row is no faster, and takes more memory.
 PACKED_TOKENS = 1280
 

@@ -12,7 +12,6 @@ class TouchedRows(nn.Module):
     """
 
     token_ids: Tensor
-    untouched_scale: Tensor
     pretrained: Tensor
     row_of: Tensor
 
@@ -20,7 +19,10 @@ class TouchedRows(nn.Module):
         super().__init__()
         self.rows = nn.Parameter(pretrained[token_ids].clone())
         self.register_buffer("token_ids", token_ids)
-        self.register_buffer("untouched_scale", torch.ones((), dtype=torch.float64))
+        # Stored like a buffer, but it stays on the CPU, since Apple's GPUs have no float64.
+        self.untouched_scale = torch.ones((), dtype=torch.float64)
+        self.register_state_dict_post_hook(_store_scale)
+        self.register_load_state_dict_pre_hook(_read_scale)
         self.register_buffer("pretrained", pretrained, persistent=False)
         row_of = torch.full((len(pretrained),), -1)
         row_of[token_ids] = torch.arange(len(token_ids))
@@ -36,3 +38,11 @@ class TouchedRows(nn.Module):
         trained = nn.functional.embedding(rows.clamp(min=0), self.rows, self.padding_row)
         untouched = self.pretrained[input_ids] * self.untouched_scale.to(trained.dtype)
         return torch.where(rows[..., None] >= 0, trained, untouched)
+
+
+def _store_scale(words: TouchedRows, state: dict[str, Tensor], prefix: str, *_: object) -> None:
+    state[f"{prefix}untouched_scale"] = words.untouched_scale
+
+
+def _read_scale(words: TouchedRows, state: dict[str, Tensor], prefix: str, *_: object) -> None:
+    words.untouched_scale.copy_(state.pop(f"{prefix}untouched_scale"))

@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 
 import torch
+from torch.amp import GradScaler
 
 from klueflow.base.errors import KlueflowError
 from klueflow.base.files import Record
 from klueflow.pretrained.runtime import Runtime
 from klueflow.systems.encoder.training.model import TaskModel, progress_bar
 from klueflow.systems.encoder.training.resume import History, ResumePoint
+
+LOWEST_LOSS_SCALE = 2**-8
 
 
 class DivergedError(KlueflowError):
@@ -46,15 +49,38 @@ def build_optimizer(model: TaskModel, settings: Record) -> torch.optim.AdamW:
     return torch.optim.AdamW(groups, fused=True)
 
 
-def accumulate_gradients(model: TaskModel, batch: list[Record], runtime: Runtime) -> float:
+def accumulate_gradients(
+    model: TaskModel, batch: list[Record], runtime: Runtime, scaler: GradScaler | None = None
+) -> float:
     units = sum(map(model.head.units, batch))
     total = torch.zeros((), device=runtime.device)
     for group in model.encoder.micro_batches(batch, runtime.micro_batch_tokens):
         with runtime.autocast():
             loss = model.head.loss(model.encoder([batch[i] for i in group])) / units
-        loss.backward()
+        (scaler.scale(loss) if scaler else loss).backward()
         total += loss.detach()
     return float(total)
+
+
+def clipped_gradients(
+    model: TaskModel,
+    batch: list[Record],
+    max_norm: float,
+    runtime: Runtime,
+    optimizer: torch.optim.Optimizer,
+    scaler: GradScaler,
+) -> float | None:
+    """Gives the loss, or None if it diverged. A batch that overflows fp16 is tried again, lower."""
+    while True:
+        loss, scale = accumulate_gradients(model, batch, runtime, scaler), scaler.get_scale()
+        scaler.unscale_(optimizer)
+        norm = torch.nn.utils.clip_grad_norm_(model.parameters(), max_norm)
+        scaler.update()
+        if math.isfinite(loss + float(norm)):
+            return loss
+        if not (math.isfinite(loss) and LOWEST_LOSS_SCALE <= scaler.get_scale() < scale):
+            return None
+        optimizer.zero_grad()
 
 
 def train(
@@ -74,7 +100,9 @@ def train(
     check_steps = {math.ceil(total_steps * (i + 1) / check_count) for i in range(check_count)}
     optimizer = build_optimizer(model, settings)
     history = (resume and resume.restore(model, optimizer)) or History(kept_step=total_steps)
-    done = len(history.losses)
+    done, scaler = len(history.losses), runtime.loss_scaler()
+    if history.loss_scale:
+        scaler.load_state_dict(history.loss_scale)
     batches = islice(enumerate(random_batches(features, settings, seed), 1), done, None)
 
     with progress_bar(title, total_steps, "step", done) as bar, runtime.naming_the_setting():
@@ -85,10 +113,10 @@ def train(
                     history.kept_step = step - 1
                 break
             model.train()
-            loss = accumulate_gradients(model, batch, runtime)
-            norm = torch.nn.utils.clip_grad_norm_(model.parameters(), settings["max_grad_norm"])
-            if not math.isfinite(loss + float(norm)):
-                raise DivergedError(f"training diverged at step {step}. Lower learning_rate.")
+            limit = settings["max_grad_norm"]
+            if (loss := clipped_gradients(model, batch, limit, runtime, optimizer, scaler)) is None:
+                fix = "Lower learning_rate" + ", or set `precision: fp32`" * scaler.is_enabled()
+                raise DivergedError(f"training diverged at step {step}. {fix}.")
             factor = rate_factor(step - 1, total_steps, settings["warmup"])
             for group in optimizer.param_groups:
                 group["lr"] = group["peak_rate"] * factor
@@ -98,6 +126,7 @@ def train(
             model.encoder.words.shrink_untouched(1 - decay)
 
             history.losses.append(loss)
+            history.loss_scale = scaler.state_dict()
             if judge and step in check_steps:
                 score = history.checks[step] = judge(model)
                 scores = history.checks.values()

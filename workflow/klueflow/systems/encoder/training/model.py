@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from klueflow.base.files import FORMAT_VERSION, Record, check_format, give_usual_permissions
-from klueflow.pretrained.runtime import Runtime
+from klueflow.pretrained.runtime import DTYPES, Runtime
 from klueflow.systems.encoder.training.batching import longest_window
 from klueflow.systems.encoder.training.encoder import Encoder
 from klueflow.systems.encoder.training.head import head_class
@@ -30,10 +30,14 @@ class TaskModel(nn.Module):
         self.encoder = encoder
         self.head = head_class(task)(encoder.width, vocabulary)
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, store_as: str = "fp32") -> None:
         """Untouched embedding rows are left out: loading takes them from the checkpoint."""
         folder.mkdir(parents=True, exist_ok=True)
         weights = {name: value.cpu().contiguous() for name, value in self.state_dict().items()}
+        for name, _ in self.named_parameters():
+            # Vectors take no room to speak of, and hold the largest values.
+            if weights[name].ndim > 1:
+                weights[name] = weights[name].to(DTYPES[store_as])
         save_file(weights, folder / WEIGHTS_FILE, metadata={"klueflow.format": str(FORMAT_VERSION)})
         give_usual_permissions(folder / WEIGHTS_FILE)
 

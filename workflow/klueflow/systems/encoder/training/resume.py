@@ -26,6 +26,8 @@ class History:
     checks: dict[int, float | None] = field(default_factory=dict)
     kept_step: int = 0
     best_weights: dict[str, Tensor] = field(default_factory=dict)
+    # The scaler's state. Empty unless the precision is fp16.
+    loss_scale: Record = field(default_factory=dict)
 
     @property
     def checks_without_gain(self) -> int:
@@ -75,14 +77,16 @@ class ResumePoint:
         parts = {"model": model.state_dict(), "best": history.best_weights}
         parts |= {str(index): own for index, own in optimizer.state_dict()["state"].items()}
         parts["random"] = {"cpu": torch.get_rng_state()}
-        if torch.cuda.is_initialized():
-            parts["random"]["cuda"] = torch.cuda.get_rng_state()
+        if (device := next(model.parameters()).device.type) != "cpu":
+            parts["random"][device] = torch.get_device_module(device).get_rng_state()
         tensors = {
             f"{part}/{name}": value.cpu().contiguous()
             for part, own in parts.items()
             for name, value in own.items()
         }
-        progress = json.dumps([history.losses, [*history.checks.items()], history.kept_step])
+        progress = json.dumps(
+            [history.losses, [*history.checks.items()], history.kept_step, history.loss_scale]
+        )
         self.path.parent.mkdir(parents=True, exist_ok=True)
         unfinished = self.path.with_suffix(".tmp")
         try:
@@ -110,9 +114,9 @@ class ResumePoint:
         model.load_state_dict(parts["model"])
         moments = {int(part): own for part, own in parts.items() if part.isdecimal()}
         optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
-        torch.set_rng_state(parts["random"]["cpu"])
-        if "cuda" in parts["random"]:
-            torch.cuda.set_rng_state(parts["random"]["cuda"])
-        losses, checks, kept_step = json.loads(about["progress"])
+        torch.set_rng_state(parts["random"].pop("cpu"))
+        for device, state in parts["random"].items():
+            torch.get_device_module(device).set_rng_state(state)
+        losses, checks, kept_step, loss_scale = json.loads(about["progress"])
         print(f"resuming after step {len(losses)}", flush=True)
-        return History(losses, dict(checks), kept_step, parts["best"])
+        return History(losses, dict(checks), kept_step, parts["best"], loss_scale)

@@ -1,0 +1,43 @@
+"""A fine-tune in this process."""
+
+import torch
+
+from klueflow.pretrained.runtime import Runtime
+from klueflow.scoring.predictions import score_predictions
+from klueflow.systems.encoder.tokenization.aligner import aligner_class
+from klueflow.systems.encoder.tokenization.offsets import OffsetTokenizer
+from klueflow.systems.encoder.training.encoder import Encoder
+from klueflow.systems.encoder.training.loop import train
+from klueflow.systems.encoder.training.model import TaskModel, used_token_ids
+from support import rows_of, settings_for
+
+CPU = Runtime(torch.device("cpu"), "fp32", 2048)
+
+
+class Run:
+    """A task's first training rows, aligned, with an untrained model."""
+
+    def __init__(self, task, checkpoint, size=32, **changes):
+        self.task, self.rows = task, rows_of(task, "train")[:size]
+        self.settings = settings_for(task, **{"dropout": 0.0, "warmup": 0.1} | changes)
+        kind, path = aligner_class(task), checkpoint / "tokenizer.json"
+        self.tokenizer = OffsetTokenizer(path)
+        self.aligner = kind(self.settings, kind.build_vocabulary(self.rows, self.settings))
+        self.features = [self.aligner.encode_for_training(r, self.tokenizer) for r in self.rows]
+        torch.manual_seed(0)
+        encoder = Encoder(checkpoint, path, used_token_ids(self.features), self.settings["dropout"])
+        self.model = TaskModel(task, encoder, self.aligner.vocabulary)
+
+    def train(self, runtime=CPU, judge=None):
+        return train(self.model, self.features, self.settings, 0, runtime, judge)
+
+    def predict(self, rows, model=None, runtime=CPU):
+        features = self.aligner.encode_all(rows, self.tokenizer)
+        return self.aligner.decode_all(features, (model or self.model).predict(features, runtime))
+
+    def metrics(self, lines):
+        return score_predictions(self.task, self.rows, lines, "").metrics
+
+
+class Killed(Exception):
+    pass

@@ -1,0 +1,1 @@
+"""What this machine has, and whether torch can use it. It is recorded, and never hashed."""
