@@ -45,6 +45,25 @@ def run(folder, engine="snakemake"):
     return stages_run(call(folder, *COMMANDS[engine]))
 
 
+def job_logs(folder):
+    found = set()
+    for path in folder.glob("results/logs/**/*.log"):
+        with suppress(FileNotFoundError):
+            found.add((path.stat().st_mtime_ns, path.read_text(errors="replace")))
+    return found
+
+
+def logged_since(folder, earlier):
+    """The latest last."""
+    return "".join(text for _, text in sorted(job_logs(folder) - earlier))
+
+
+def whole_output(folder, engine):
+    """Of a run, with what Snakemake keeps to the logs."""
+    earlier = job_logs(folder)
+    return call(folder, *COMMANDS[engine]) + logged_since(folder, earlier)
+
+
 def assert_both_engines_are_done(folder):
     assert call(folder, "dvc", "status", "--json").strip() == "{}"
     assert "Nothing to be done" in call(folder, *COMMANDS["snakemake"])
@@ -81,21 +100,14 @@ class Started:
 
     def __init__(self, process, log, folder):
         self.process, self.log, self.folder = process, log, folder
-        self.earlier = self.job_logs()
-
-    def job_logs(self):
-        found = set()
-        for path in self.folder.glob("results/logs/**/*.log"):
-            with suppress(FileNotFoundError):
-                found.add((path.stat().st_mtime_ns, path.read_text(errors="replace")))
-        return found
+        self.earlier = job_logs(folder)
 
     @property
     def output(self):
-        """The terminal's, and then that of its jobs, the latest last."""
+        """The terminal's, and then that of its jobs."""
         self.log.seek(0)
         shown = self.log.read().decode(errors="replace")
-        return shown + "".join(text for _, text in sorted(self.job_logs() - self.earlier))
+        return shown + logged_since(self.folder, self.earlier)
 
     def reaches(self, condition):
         """False if it ends first."""

@@ -16,6 +16,7 @@ from engines import (
     stages_run,
     started,
     summary,
+    whole_output,
 )
 from klueflow.base.errors import InputError
 from klueflow.base.files import read_manifest
@@ -141,7 +142,7 @@ def test_a_new_value_trains_only_its_trial(workspace, engine, capsys):
     """Without the store, as in a clone: the last output has the finished trials."""
     shutil.rmtree(workspace / ".klueflow/trials")
     search(workspace, learning_rate=[IDLE_RATE, GOOD_RATE, 1e-8])
-    output = call(workspace, *COMMANDS[engine])
+    output = whole_output(workspace, engine)
     assert trained(output) == ['{"learning_rate": 1e-08}']
     assert not [name for name in stages_run(output) if name.startswith(("finetune", "align"))]
     assert len(trials(workspace)) == 3 and chosen(workspace) == {"learning_rate": GOOD_RATE}
@@ -185,7 +186,7 @@ def test_typing_the_chosen_value_trains_nothing(workspace, engine, capsys):
     edit_params(workspace, lambda params: params["tasks"].update(ynat=own))
     with chdir(workspace):
         assert cli_json(capsys, "status")[1]["cost"]["finetunes"] == 0
-    assert " on cpu: 0/" not in call(workspace, *COMMANDS[engine])
+    assert " on cpu: 0/" not in whole_output(workspace, engine)
     assert summary(workspace) == before and trials(workspace) == []
     assert_both_engines_are_done(workspace)
 

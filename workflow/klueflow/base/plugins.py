@@ -3,6 +3,7 @@
 Their parts load separately, so a stage imports only what it runs.
 """
 
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ def standalone_tasks() -> list[str]:
     return _folders_with("tasks/*/evaluation.py")
 
 
+@cache
 def kind_names() -> list[str]:
     return _folders_with("systems/*/evaluation.py")
 

@@ -5,6 +5,7 @@ import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -114,6 +115,14 @@ class Scheduler:
                 if name not in self.workflow.global_resources:
                     self.workflow.register_resource(name, limit)
 
+    @cached_property
+    def _has_no_work(self) -> bool:
+        """Then Snakemake is spared its graph, unless it was asked to show it or to force a part."""
+        asked = self.workflow.dag_settings
+        is_forced = asked.forceall or asked.forcerun or asked.forcetargets
+        is_a_run = self.workflow.execution_settings is not None
+        return is_a_run and not (self.stale or is_forced or asked.until or asked.omit_from)
+
     def outputs(self, family: str) -> list[Any]:
         """An output whose name has no suffix is a folder."""
         patterns = self._families[family].outputs
@@ -123,7 +132,7 @@ class Scheduler:
         def of_job(wildcards: Any) -> list[Any]:
             self._configure()
             if (name := self._job(family, wildcards)) not in self.stale:
-                return [ancient(path) for path in self.plan.inputs[name]]
+                return [] if self._has_no_work else list(map(ancient, self.plan.inputs[name]))
             self.workflow.dag.forcefiles.add(self._families[family].outputs[0].format(**wildcards))
             # Not ancient: Snakemake drops a forced job behind an ancient edge.
             earlier = list(self.plan.inputs[name])

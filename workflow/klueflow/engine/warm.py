@@ -32,7 +32,9 @@ JOB_ENVIRONMENT = {
 READ_ON_IMPORT = ("HF_", "TRANSFORMERS_", "CUDA_", "LC_", "LANG", "PYTHON", "HOME", "XDG_")
 COMMON = (
     *("dvc.repo", "dvc.stage.cache", "dvc.parsing", "dvc.scm", "pygit2", "psutil", "yaml"),
-    *("jinja2", "numpy", "pyarrow.parquet", "scipy.sparse", "tokenizers"),
+    *("dvc.dvcfile", "dvc.schema", "dvc.output", "dvc.repo.scm_context", "pyparsing", "pydantic"),
+    *("jinja2", "numpy", "pandas", "pyarrow.dataset", "pyarrow.parquet", "scipy.sparse"),
+    "tokenizers",
 )
 TORCH = (
     *("torch", "torch._dynamo", "transformers.models.auto.modeling_auto"),

@@ -1,6 +1,6 @@
 """A language model that `transformers` runs in this process."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -48,6 +48,9 @@ class LocalModel:
         self.runtime = Runtime.start(
             {"threads": self.threads, "precision": precision or "fp32", "micro_batch_tokens": 0}
         )
+        if (precision, self.runtime.precision) == ("auto", "fp16"):
+            # Many language models were trained in bf16, and overflow in fp16.
+            self.runtime = replace(self.runtime, precision="fp32")
         self.identity = {"model": self.files.name, "threads": self.threads, **asdict(decoding)}
         dtype: Any = DTYPES[self.runtime.precision]
         transformers_logging.set_verbosity_error()

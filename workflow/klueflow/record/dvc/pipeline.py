@@ -24,6 +24,8 @@ SUMMARY_STAGE = "summary"
 REPORT_STAGE = "report"
 SETTINGS_FOLDER = Path(paths.SETTINGS)
 SUMMARY_FILE = Path(paths.SUMMARY)
+# dvc.yaml by its bytes. A job looks at it before and after its work, and DVC is slow to check it.
+_PARSED: dict[bytes, Record] = {}
 
 
 def open_repo() -> Repo:
@@ -44,6 +46,11 @@ class Pipeline:
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
         file = ProjectFile(repo, str(Path(repo.root_dir, "dvc.yaml")))
+        content = Path(file.path).read_bytes() if file.exists() else b""
+        if content in _PARSED:
+            file.contents = _PARSED[content]
+        elif file.contents and content == Path(file.path).read_bytes():
+            _PARSED[content] = file.contents
         # Without dvc.lock, which is slow to parse.
         self.stages: Mapping[str, PipelineStage] = file.LOADER(file, file.contents, {})
         self._hashes: dict[str, tuple[HashInfo, Meta]] = {}
