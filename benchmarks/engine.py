@@ -13,6 +13,7 @@ from pathlib import Path
 from statistics import median
 
 from klueflow.engine.plan import Plan
+from klueflow.engine.warm import serving
 
 BIN = Path(sys.executable).parent
 METRIC = Path("workflow/klueflow/tasks/ynat/metrics.py")
@@ -36,7 +37,10 @@ if __name__ == "__main__":
         METRIC.write_bytes(original + f"# {time.time()}\n".encode())
         whole, output = timed(SNAKEMAKE)
         ran = re.findall(r"(\S+): ran in ", output, re.MULTILINE)
-        own = sum(timed(stages[name].cmd)[0] for name in ran)
+        # As in the run, with their libraries loaded.
+        with serving():
+            timed(stages[ran[0]].cmd)
+            own = sum(timed(stages[name].cmd)[0] for name in ran)
     finally:
         METRIC.write_bytes(original)
     print(f"{len(ran)} jobs in {whole:.1f} s, of which their own commands take {own:.1f} s")

@@ -7,7 +7,6 @@ from pathlib import Path
 from klueflow.base.files import finished_folder, resume_file
 from klueflow.engine.families import WILDCARD, families, family_of
 from klueflow.record.dvc.declared import Declared
-from klueflow.record.dvc.pipeline import Pipeline
 from klueflow.record.idle import write_placeholders
 from klueflow.record.paths import REPORT, TABLES
 
@@ -56,7 +55,7 @@ def settle_idle(pipeline: Declared) -> None:
     write_placeholders(path for name in pipeline.idle for path in pipeline.stages[name].outs)
 
 
-def prune(pipeline: Pipeline) -> None:
+def prune(pipeline: Declared) -> None:
     """Removes the outputs of tasks, models and seeds that left params.yaml."""
     owned = set(map(Path, pipeline.owners))
     # One stage's pattern can also fit a folder around, or a part of, another's output.

@@ -33,6 +33,7 @@ from klueflow.engine.progress import RESTORED
 from klueflow.engine.renames import adopt
 from klueflow.engine.sharing import share_all_weights, share_weights
 from klueflow.engine.trials import Jobs, runs_in_trials, stage_and_job, trial_name
+from klueflow.record.dvc.declared import Declared
 from klueflow.record.dvc.mismatch import mismatched_imports
 from klueflow.record.dvc.pipeline import (
     REPORT_STAGE,
@@ -44,6 +45,7 @@ from klueflow.record.dvc.pipeline import (
 )
 from klueflow.record.dvc.receipts import cached_result, input_key, publish, store
 from klueflow.record.run_log import log_run
+from klueflow.record.trees import DiskTree
 
 if TYPE_CHECKING:
     from klueflow.engine.plan import Plan
@@ -57,7 +59,7 @@ def snapshot(repo: Repo, name: str) -> tuple[PipelineStage, Record]:
         raise KlueflowError(f"{name} left params.yaml during the run. Run again.")
     if name in (SETTINGS_STAGE, SUMMARY_STAGE):
         # Early too, since some stages depend on a whole folder of outputs.
-        prune(pipeline)
+        prune(Declared.read(DiskTree().read))
         share_all_weights(repo)
     stage = pipeline.stages[name]
     if (inputs := pipeline.inputs_now(stage)) is None:

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from dvc.repo import Repo, lock_repo
-from dvc.utils.serialize import parse_yaml
 
 from klueflow.base.files import Record
+from klueflow.engine.lock_blocks import LockBlocks
 from klueflow.engine.renames import by_role
 from klueflow.record.dvc.pipeline import Pipeline
 from klueflow.record.dvc.receipts import (
@@ -13,17 +13,19 @@ from klueflow.record.dvc.receipts import (
     receipts_since,
     secure,
     store,
-    write_yaml_atomically,
+    write_atomically,
 )
-from klueflow.record.lock_text import parse_lock
 
 LOCK_FILE = Path("dvc.lock")
 
 
 def read_lock() -> dict[str, Record]:
     """With its values typed, to be written again. If a kill cut it, the receipts hold the same."""
-    content = LOCK_FILE.read_bytes() if LOCK_FILE.exists() else b""
-    return parse_yaml(content.decode(), LOCK_FILE)["stages"] if parse_lock(content) else {}
+    return _on_disk().entries
+
+
+def _on_disk() -> LockBlocks:
+    return LockBlocks(LOCK_FILE.read_bytes() if LOCK_FILE.exists() else b"")
 
 
 def finished_results(repo: Repo) -> list[Record]:
@@ -46,14 +48,14 @@ def record(repo: Repo) -> set[str]:
     from klueflow.freshness.judgement import Freshness
 
     with lock_repo(repo):
-        freshness, old = Freshness.as_written(repo), read_lock()
+        freshness, old = Freshness.as_written(repo), (lock := _on_disk()).entries
         declared, pipeline = freshness.require_declared(), Pipeline(repo)
         proofs = {name: freshness.proof(name) for name in declared.stages.keys() - declared.idle}
         newer = {n: found for n, found in proofs.items() if found and freshness.own_reasons(n)}
         newer |= _idle_entries(pipeline, freshness.unrecorded_idle)
         new = {n: entry for n in pipeline.stages if (entry := newer.get(n) or old.get(n))}
         if new != old:
-            write_yaml_atomically(LOCK_FILE, {"schema": "2.0", "stages": new}, repo.tmp_dir)
+            write_atomically(LOCK_FILE, lock.text_with(new), repo.tmp_dir)
     return {name for name, found in proofs.items() if found is None}
 
 

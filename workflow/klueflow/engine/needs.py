@@ -14,8 +14,9 @@ if TYPE_CHECKING:
 
 LIGHT_JOB_MB = 2000
 MODEL_JOB_MB = 4000
-# Half as much again as their peak on data of KLUE's size, by benchmarks/memory.py.
-HEAVIER_MB = {"align": 4000}
+# At least half as much again as the peak on data of KLUE's size, by benchmarks/memory.py. A
+# pickled checkpoint is held twice while it is converted.
+HEAVIER_MB = {"align": 4500, "search": 4500, "checkpoint": 4000}
 
 
 class Needs(NamedTuple):

@@ -10,7 +10,7 @@ from dvc.repo import Repo
 from dvc.stage import PipelineStage
 from dvc.stage.cache import _get_cache_hash
 from dvc.stage.serialize import to_single_stage_lockfile
-from dvc.utils.serialize import dump_yaml, load_yaml
+from dvc.utils.serialize import dumps_yaml, load_yaml
 
 from klueflow.base.files import Record
 from klueflow.record.dvc.pipeline import holds
@@ -22,9 +22,13 @@ def input_key(entry: Record) -> str:
 
 
 def write_yaml_atomically(path: Path, content: Any, scratch: str) -> None:
+    write_atomically(path, dumps_yaml(content), scratch)
+
+
+def write_atomically(path: Path, text: str, scratch: str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = Path(scratch, f"{uuid4().hex}.tmp")
-    dump_yaml(temporary, content)
+    temporary.write_text(text, "utf-8")
     os.replace(temporary, path)
 
 
