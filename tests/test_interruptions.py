@@ -55,6 +55,7 @@ def test_a_run_stopped_in_every_stage_repeats_no_finished_job(
         and starts.keys() <= stopped_in
         and max(starts.values()) == 2
     )
+    assert "Failed: " not in "".join(outputs)
     assert "resuming after step" in "".join(outputs) and not (folder / RESUME_POINT).exists()
     assert result_bytes(folder) == result_bytes(small_study)
     assert_both_engines_are_done(folder)

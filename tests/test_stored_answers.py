@@ -1,7 +1,6 @@
 """Answers made elsewhere, from their files to the summary, the report and the audit."""
 
 import json
-import os
 import shutil
 from contextlib import chdir
 
@@ -88,7 +87,7 @@ def test_they_need_no_torch_no_model_and_no_training_data(tmp_path, engine):
     (site := tmp_path / "site").mkdir()
     for name in ("torch", "transformers", "huggingface_hub"):
         (site / f"{name}.py").write_text("import os; os._exit(99)")
-    without = {"PYTHONPATH": os.pathsep.join([str(site), os.environ["PYTHONPATH"]])}
+    without = {"PYTHONPATH": str(site)}
     call(folder, *COMMANDS[engine], environment=without)
     commit(folder)
     for command in ("verify", "status", "summary", "why", "gate HEAD", "trace ynat vendor"):

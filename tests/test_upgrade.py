@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from engines import git, run, summary
+from klueflow.base.files import read_stored_lines
+from klueflow.engine.cleanup import settle_idle
 from klueflow.engine.launcher import call_stage
 from klueflow.engine.plan import Plan
 from klueflow.workspace import release_files, upgrade
@@ -95,8 +97,11 @@ def test_a_stored_workspace_opens_and_upgrades(archive, tmp_path, monkeypatch, c
     assert result_bytes(study) == before
     # Today's code reads the stored features and weights, and gives the stored predictions.
     predictions = study / "results/predictions/ynat/a/1"
-    stored_lines = (predictions / "dev.jsonl").read_bytes()
+    stored_lines = read_stored_lines(predictions / "dev.jsonl")
     shutil.rmtree(predictions)
-    _, _, stage, *arguments = Plan().pipeline.stages["predict@ynat-a-1"].cmd.split()
+    # As a run does first.
+    settle_idle((plan := Plan()).declared)
+    _, _, stage, *arguments = plan.pipeline.stages["predict@ynat-a-1"].cmd.split()
     call_stage(stage, arguments)
-    assert (predictions / "dev.jsonl").read_bytes() == stored_lines
+    lines = read_stored_lines(predictions / "dev.jsonl")
+    assert all(0 < line.pop("confidence") <= 1 for line in lines) and lines == stored_lines

@@ -13,7 +13,8 @@ from snakemake_interface_logger_plugins.common import LogEvent
 from klueflow.engine.progress import Job, Progress
 
 SECONDS_BETWEEN_BARS = 120
-KEPT = (NOTHING_TO_BE_DONE_MSG, "Terminating processes", "Will exit after", "Trying to restart")
+INTERRUPTED = "Terminating processes"
+KEPT = (NOTHING_TO_BE_DONE_MSG, INTERRUPTED, "Will exit after", "Trying to restart")
 # Snakemake's words for a failed job, which say less than the job's own.
 REPLACED = ("CalledProcessError in file", "Exiting because a job execution failed")
 
@@ -46,6 +47,8 @@ class Console(logging.Handler):
         facts, progress = vars(record), self._progress
         event, number = facts.get("event"), facts.get("jobid", facts.get("job_id", -1))
         job = progress.jobs.get(number)
+        if str(record.msg).startswith(INTERRUPTED):
+            progress.interrupted()
         if job and event == LogEvent.JOB_INFO:
             lines = [*progress.started(job)]
         elif job and event == LogEvent.JOB_FINISHED:

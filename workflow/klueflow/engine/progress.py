@@ -58,6 +58,7 @@ class Progress:
         # The seconds of the jobs that ran, under each description of `_likenesses`.
         self._taken: dict[object, list[float]] = defaultdict(list)
         self._warned: set[str] = set()
+        self._is_interrupted = False
 
     def started(self, job: Job) -> Iterator[str]:
         job.began, job.error = self._now(), None
@@ -92,17 +93,21 @@ class Progress:
         running = (job for job in self.jobs.values() if job.is_running)
         return (bar.string.strip() for job in running if (bar := job.last_bar()))
 
+    def interrupted(self) -> None:
+        """A job that Ctrl-C ended has not failed."""
+        self._is_interrupted = True
+
     def failures(self) -> Iterator[str]:
         by_error: dict[str, list[Job]] = defaultdict(list)
         for job in self.jobs.values():
-            if job.error is not None:
-                by_error[job.error.replace(job.stage, "the job")].append(job)
+            if job.error is not None and (noted_error(job.stage) or not self._is_interrupted):
+                by_error[job.error.replace(job.stage, "")].append(job)
         if by_error:
             failed, done = sum(map(len, by_error.values())), len(self._finished())
             yield f"\nOf {len(self.jobs)} jobs, {failed} failed. The {done} that finished are kept."
-        for error, jobs in by_error.items():
+        for jobs in by_error.values():
             yield f"\nFailed: {name_some([job.stage for job in jobs], 5)}"
-            lines = (error or "It ended without a word.").splitlines()
+            lines = (jobs[0].error or "It ended without a word.").splitlines()
             yield from (f"  {line}" for line in lines[:ERROR_LINES])
             yield f"  {'The rest is in the log' if lines[ERROR_LINES:] else 'Log'}: {jobs[0].log}"
 
