@@ -56,3 +56,16 @@ def small_study(tmp_path_factory, tiny_bert):
 @pytest.fixture
 def study(small_study, tmp_path):
     return shutil.copytree(small_study, tmp_path / "내 연구")
+
+
+@pytest.fixture
+def point_at(tmp_path, monkeypatch):
+    """Sends the Hub's client to a stand-in, with an empty cache in `tmp_path / "hub"`."""
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
+
+    def use(server):
+        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", server.url)
+        template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
+        monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
+
+    return use

@@ -3,7 +3,6 @@ import shutil
 from types import SimpleNamespace
 
 import pytest
-from huggingface_hub import constants
 
 from engines import COMMANDS, either_engine
 from hub_server import COMMIT, WEIGHTS, hub
@@ -80,18 +79,16 @@ def test_a_broken_workspace_is_a_problem_and_no_error(here, monkeypatch, capsys,
     assert said in problem
 
 
-def test_a_source_is_reachable_cached_or_neither(here, tiny_bert, tmp_path, monkeypatch, capsys):
+def test_a_source_is_reachable_cached_or_neither(here, tiny_bert, tmp_path, point_at, capsys):
     def state():
         (source,) = cli_json(capsys, "doctor")[1]["sources"]
         return source["state"]
 
     origin = {"source": "someone/tiny", "revision": COMMIT}
     edit_params(here, lambda params: params["models"]["a"].update(checkpoint=origin))
-    monkeypatch.setattr(constants, "HF_HUB_CACHE", cache := tmp_path / "cache")
+    cache = tmp_path / "hub"
     with hub(tiny_bert) as server:
-        monkeypatch.setattr(constants, "ENDPOINT", server.url)
-        template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
+        point_at(server)
         assert state() == "reachable" and not cache.exists()
         download_snapshot("someone/tiny", COMMIT, [WEIGHTS, "config.json"])
     assert state() == "cached"

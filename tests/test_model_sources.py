@@ -186,18 +186,6 @@ def test_weights_that_only_the_configuration_names_are_refused(folder):
         ModelFiles.find(str(folder))
 
 
-@pytest.fixture
-def point_at(tmp_path, monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "hub"))
-
-    def use(server):
-        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", server.url)
-        template = server.url + "/{repo_id}/resolve/{revision}/{filename}"
-        monkeypatch.setattr("huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE", template)
-
-    return use
-
-
 def test_only_the_named_shards_are_fetched_from_the_hub(folder, point_at):
     shard(folder, shards := ["a.safetensors", "b.safetensors"])
     with hub(folder) as server:

@@ -65,7 +65,7 @@ def _check_workspace(found: Record, gpus: list[Gpu]) -> Iterator[Problem]:
     """For the stages that a run would start. It adds their needs and sources to `found`."""
     try:
         plan = Plan()
-        due = [name for name in plan.freshness.to_run if name not in plan.declared.idle]
+        due = plan.freshness.to_run
     except KlueflowError as error:
         yield Problem(str(error), "Correct that, and run `klueflow doctor` again.")
         return

@@ -73,7 +73,7 @@ class Progress:
             outcome = f"ran in {spoken(job.seconds)}"
             for likeness in _likenesses(job):
                 self._taken[likeness].append(job.seconds)
-        done, total = sum(own.seconds is not None for own in self.jobs.values()), len(self.jobs)
+        done, total = len(self._finished()), len(self.jobs)
         yield f"[{done:{len(str(total))}}/{total}] {job.stage}: {outcome}{self._time_left()}"
         if job.is_shown and not is_restored:
             yield from (line for line in output if line != f"{job.stage}: running")

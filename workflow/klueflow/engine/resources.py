@@ -15,10 +15,6 @@ USABLE_MEMORY_SHARE = 0.8
 MORE_MEMORY = 0.5
 
 
-def usable_memory_mb() -> int:
-    return int(psutil.virtual_memory().total * USABLE_MEMORY_SHARE / 2**20)
-
-
 class Resources:
     def __init__(self, is_local: Callable[[], bool]) -> None:
         """Whether jobs run on this machine is not known yet while the Snakefile is read."""
@@ -26,7 +22,7 @@ class Resources:
         self.gpus = {} if torch_is_cpu_only() else capacities(usable_gpus())
         self.limits = {
             "cpus": joblib.cpu_count(),
-            "mem_mb": usable_memory_mb(),
+            "mem_mb": int(psutil.virtual_memory().total * USABLE_MEMORY_SHARE / 2**20),
             "gpu_mb": max(sum(self.gpus.values()), 1),
         }
 
