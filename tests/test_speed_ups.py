@@ -12,7 +12,7 @@ from klueflow.systems.encoder.training.dropout import drop
 from klueflow.systems.encoder.training.encoder import Encoder
 from tiny_models import FAMILIES, save_checkpoint
 
-WINDOWS = [[0, 9, 8, 7, 2], [0, 5, 2], [0, 6, 6, 30, 2], [0, *range(10, 40), 2], [0, 11, 2]]
+WINDOWS = [[0, 9, 8, 7, 2], [0, 5, 2], [0, 6, 6, 30, 2], [0, *[*range(10, 40)] * 3, 2], [0, 11, 2]]
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -64,3 +64,32 @@ def test_packed_groups_hold_every_example_once_within_the_limit(lengths, limit):
     groups = packed_micro_batches([{"input_ids": [[0] * n]} for n in lengths], limit)
     assert sorted(index for group in groups for index in group) == list(range(len(lengths)))
     assert all(len(group) == 1 or sum(lengths[i] for i in group) <= limit for group in groups)
+
+
+def test_large_products_keep_the_precision_of_fp32():
+    """bf16 would be off by about 1e-2 here."""
+    torch.manual_seed(0)
+    left, right, layer = torch.randn(6, 200, 64), torch.randn(6, 64, 200), torch.nn.Linear(64, 300)
+    onednn.use_onednn(layer)
+    exact = [own.detach().double().requires_grad_() for own in (left, right, layer.weight)]
+    found = [left.requires_grad_(), right.requires_grad_(), layer.weight]
+    ours = onednn.batched_product(left, right), layer(left)
+    theirs = exact[0] @ exact[1], exact[0] @ exact[2].T + layer.bias.detach()
+    for products in (ours, theirs):
+        sum(product.square().sum() for product in products).backward()
+    for a, b in zip(
+        [*ours, *(x.grad for x in found)], [*theirs, *(x.grad for x in exact)], strict=True
+    ):
+        assert (a - b).norm() / b.norm() < 1e-5
+    assert torch.get_float32_matmul_precision() == "highest"
+
+
+def test_weights_that_were_laid_out_can_be_trained_again():
+    onednn.use_onednn(layer := torch.nn.Linear(32, 48))
+    rows = torch.randn(5, 32)
+    with torch.no_grad(), onednn.laid_out(layer):
+        torch.testing.assert_close(layer(rows), rows @ layer.weight.T + layer.bias)
+    layer.weight.data += 1
+    (found := layer(rows)).sum().backward()
+    torch.testing.assert_close(found, rows @ layer.weight.T + layer.bias)
+    torch.testing.assert_close(layer.weight.grad, rows.sum(0).expand(48, -1))

@@ -1,5 +1,7 @@
 """oneDNN's matrix products, which on AMD processors are twice as fast as MKL's."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -19,6 +21,42 @@ def product(rows: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return torch.ops.mkldnn._linear_pointwise(rows, weight, bias, "none", [], "")
 
 
+@cache
+def _takes_any_layout() -> bool:
+    """torch gives fp32 matrices to oneDNN once that may round them. Without AMX it never does."""
+    has = torch.cpu.get_capabilities()
+    return onednn_is_faster() and bool(has.get("avx512_bf16")) and not has.get("amx_tile", True)
+
+
+def _matmul(left: Tensor, right: Tensor) -> Tensor:
+    setting: Any = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    before, setting.fp32_precision = setting.fp32_precision, "bf16"
+    try:
+        return left @ right
+    finally:
+        setting.fp32_precision = before
+
+
+class _Matmul(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, left: Tensor, right: Tensor) -> Tensor:
+        ctx.save_for_backward(left, right)
+        return _matmul(left, right)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor]:
+        left, right = ctx.saved_tensors
+        return _matmul(gradient, right.mT), _matmul(left.mT, gradient)
+
+
+def batched_product(left: Tensor, right: Tensor) -> Tensor:
+    """left @ right, for two stacks of equally many matrices."""
+    # For small ones, oneDNN takes longer to make its kernel than MKL takes to multiply.
+    if left.shape[-2] < 64 or not _takes_any_layout():
+        return left @ right
+    return _Matmul.apply(left, right)
+
+
 class _Linear(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, rows: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
@@ -30,7 +68,8 @@ class _Linear(torch.autograd.Function):
         rows, weight = ctx.saved_tensors
         flat, rows = gradient.flatten(0, -2), rows.flatten(0, -2)
         of_bias = flat.sum(0) if ctx.needs_input_grad[2] else None
-        return product(gradient, weight.T), product(flat.T, rows.T), of_bias
+        of_weight = _matmul(flat.T, rows) if _takes_any_layout() else product(flat.T, rows.T)
+        return product(gradient, weight.T), of_weight, of_bias
 
 
 class OneDnnLinear(nn.Linear):
@@ -38,6 +77,8 @@ class OneDnnLinear(nn.Linear):
         # bf16 goes to oneDNN anyway.
         if not input.is_cpu or torch.is_autocast_enabled("cpu"):
             return super().forward(input)
+        if not torch.is_grad_enabled():
+            return product(input, self.weight, self.bias)
         return _Linear.apply(input, self.weight, self.bias)
 
 
@@ -55,12 +96,25 @@ class _LaidOutLinear(nn.Linear):
         return product(input, self.laid_out, self.bias)
 
 
-def lay_out_once(module: nn.Module) -> None:
+def lay_out_once(module: nn.Module) -> list[nn.Module]:
     """For a model that only predicts, in fp32 on the CPU. It costs a second copy of the weights.
 
     oneDNN otherwise rearranges each weight at every call, a quarter of the time for a short text.
     """
-    for child in module.modules():
-        if type(child) is OneDnnLinear:
-            child.laid_out = torch.ops.mkldnn._reorder_linear_weight(child.weight.detach(), None)
-            child.__class__ = _LaidOutLinear  # type: ignore[assignment]
+    layers: list[Any] = [child for child in module.modules() if type(child) is OneDnnLinear]
+    for layer in layers:
+        layer.laid_out = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), None)
+        layer.__class__ = _LaidOutLinear
+    return layers
+
+
+@contextmanager
+def laid_out(module: nn.Module) -> Iterator[None]:
+    """The same for a while, after which the model can be trained again."""
+    layers = lay_out_once(module)
+    try:
+        yield
+    finally:
+        for layer in layers:
+            layer.__class__ = OneDnnLinear
+            del layer.laid_out

@@ -1,6 +1,6 @@
 """What the tokens of a vocabulary stand for, whichever way it marks the start of a word."""
 
-import json
+import re
 
 from tokenizers import Tokenizer, models, pre_tokenizers
 from tokenizers.decoders import ByteLevel
@@ -10,9 +10,9 @@ WORD_START = "▁"
 
 def unknown_id(tokenizer: Tokenizer) -> int | None:
     if isinstance(tokenizer.model, models.Unigram):
-        # Not an attribute of this model.
-        found: int | None = json.loads(tokenizer.model.__getstate__())["unk_id"]
-        return found
+        # Not an attribute of this model, and parsing all of a large vocabulary is slow.
+        found = re.search(rb'"unk_id":\s*(\d+)', tokenizer.model.__getstate__())
+        return int(found[1]) if found else None
     token = getattr(tokenizer.model, "unk_token", None)
     return None if token is None else tokenizer.token_to_id(token)
 

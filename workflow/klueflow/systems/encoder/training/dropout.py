@@ -1,16 +1,22 @@
-"""Dropout with NumPy's random bits, which on a CPU come five times as fast as torch's."""
+"""Dropout with NumPy's random bits, which on a CPU come many times as fast as torch's."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 
-def drop(values: Tensor, rate: float) -> Tensor:
+def zero_some(values: Tensor, rate: float) -> Tensor:
+    """The rate is rounded to 16 bits. The rest is not scaled up."""
     # Seeded from torch, whose state therefore still decides everything.
     source, count = np.random.SFC64(int(torch.randint(2**62, ()))), values.numel()
-    draws = source.random_raw((count + 1) // 2).view(np.uint32)[:count]
-    kept = (draws >= np.uint32(rate * 2**32)) * np.float32(1 / (1 - rate))
-    return (values * torch.from_numpy(kept).view(values.shape)).to(values.dtype)
+    draws = source.random_raw((count + 3) // 4).view(np.uint16)[:count]
+    # torch multiplies by bytes faster than by booleans.
+    kept = (draws >= round(rate * 2**16)).view(np.uint8)
+    return values * torch.from_numpy(kept).view(values.shape)
+
+
+def drop(values: Tensor, rate: float) -> Tensor:
+    return zero_some(values, rate).mul_(1 / (1 - rate))
 
 
 class QuickDropout(nn.Dropout):

@@ -1,5 +1,6 @@
 """One interface over every `AutoModel` encoder."""
 
+import json
 from pathlib import Path
 
 import torch
@@ -18,6 +19,15 @@ from klueflow.systems.encoder.training.head import Encoded
 from klueflow.systems.encoder.training.loading import load_pretrained
 from klueflow.systems.encoder.training.packing import allow_packing, run_packed
 from klueflow.systems.encoder.training.transplant import Transplant
+
+
+def _highest_id(tokenizer_file: bytes) -> int:
+    """Without building the tokenizer, which takes a second for a large one."""
+    content = json.loads(tokenizer_file)
+    pieces = content["model"]["vocab"]
+    # Unigram lists its pieces in the order of their ids.
+    ids = pieces.values() if isinstance(pieces, dict) else range(len(pieces))
+    return int(max(*ids, *(token["id"] for token in content["added_tokens"])))
 
 
 class Encoder(nn.Module):
@@ -57,16 +67,15 @@ class Encoder(nn.Module):
     @staticmethod
     def _plan(checkpoint: Path, tokenizer: Path, rows: int) -> Transplant:
         own_file = checkpoint / "tokenizer.json"
-        own = Tokenizer.from_file(str(own_file))
-        if (highest := max(own.get_vocab().values())) >= rows:
+        if (highest := _highest_id(own := own_file.read_bytes())) >= rows:
             raise InputError(
                 f"{checkpoint} has {rows} embeddings, but its own tokenizer has ids up to "
                 f"{highest}, so which token each stands for is unknown. Keep the checkpoint's own "
                 "tokenizer files unchanged, and edit a copy."
             )
-        if tokenizer.read_bytes() == own_file.read_bytes():
+        if tokenizer.read_bytes() == own:
             return Transplant()
-        return Transplant.between(Tokenizer.from_file(str(tokenizer)), own)
+        return Transplant.between(Tokenizer.from_file(str(tokenizer)), Tokenizer.from_buffer(own))
 
     @property
     def words(self) -> TouchedRows:

@@ -1,6 +1,7 @@
 """An encoder with a task's head, and its stored weights."""
 
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from pathlib import Path
 
 import torch
@@ -10,6 +11,7 @@ from torch import Tensor, nn
 from tqdm import tqdm
 
 from klueflow.base.files import FORMAT_VERSION, Record, check_format, give_usual_permissions
+from klueflow.pretrained.onednn import laid_out
 from klueflow.pretrained.runtime import DTYPES, Runtime
 from klueflow.systems.encoder.training.batching import longest_window
 from klueflow.systems.encoder.training.encoder import Encoder
@@ -17,6 +19,8 @@ from klueflow.systems.encoder.training.head import head_class
 
 WEIGHTS_FILE = "weights.safetensors"
 PREDICTION_CHUNK = 256
+# For fewer, laying the weights out takes longer than it saves.
+LAY_OUT_FROM_TOKENS = 20_000
 
 
 def used_token_ids(features: Iterable[Record]) -> Tensor:
@@ -78,7 +82,10 @@ class TaskModel(nn.Module):
         order = sorted(range(len(features)), key=lambda i: longest_window(features[i]))
         outputs: dict[int, Record] = {}
         bar = progress_bar(title, len(features), "example")
-        with bar, runtime.autocast(), runtime.naming_the_setting():
+        is_worth_it = runtime.device.type == "cpu" and runtime.precision == "fp32"
+        is_worth_it &= sum(map(longest_window, features)) >= LAY_OUT_FROM_TOKENS
+        weights = laid_out(self) if is_worth_it else nullcontext()
+        with bar, weights, runtime.autocast(), runtime.naming_the_setting():
             for start in range(0, len(order), PREDICTION_CHUNK):
                 chunk = order[start : start + PREDICTION_CHUNK]
                 batch = [features[i] for i in chunk]

@@ -12,8 +12,8 @@ from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 from transformers import AttentionInterface, AttentionMaskInterface, PreTrainedModel
 
-from klueflow.pretrained.onednn import onednn_is_faster
-from klueflow.systems.encoder.training.dropout import drop
+from klueflow.pretrained.onednn import batched_product, onednn_is_faster
+from klueflow.systems.encoder.training.dropout import zero_some
 
 # Those with absolute positions, whose attention goes through the interface.
 PACKABLE = ("bert", "roberta", "xlm-roberta", "electra", "distilbert")
@@ -32,23 +32,29 @@ def _attention(
     if packed_lengths is None:
         return AttentionInterface()["sdpa"](module, query, key, value, attention_mask, **options)
     if torch.is_autocast_enabled("cpu") and onednn_is_faster():
-        # There the fused kernel takes up to three times as long in bf16.
+        # There attention takes up to three times as long in bf16.
         with torch.autocast("cpu", enabled=False):
             exact = query.float(), key.float(), value.float()
             return _attention(module, *exact, attention_mask, packed_lengths, **options)
+    dropout, scale = options["dropout"], options["scaling"]
+    # The CPU's fused kernel has no dropout, and multiplies with MKL.
+    is_fused = not (dropout or onednn_is_faster())
     runs = [(len(list(same)), length) for length, same in groupby(packed_lengths)]
     sizes = [count * length for count, length in runs]
-    sides = (side.transpose(1, 2).squeeze(0).split(sizes) for side in (query, key, value))
-    outputs, dropout, scale = [], options["dropout"], options["scaling"]
-    for run, *parts in zip(runs, *sides, strict=True):
-        q, k, v = (part.unflatten(0, run).transpose(1, 2) for part in parts)
-        if dropout:
-            # The CPU's fused kernel has none.
-            mixed = drop((q * scale @ k.mT).softmax(-1), dropout) @ v
+    heads, outputs = query.shape[1], []
+    sides = (query if is_fused else query * scale), key, value
+    for run, *parts in zip(runs, *(side.squeeze(0).split(sizes, 1) for side in sides), strict=True):
+        if is_fused:
+            q, k, v = (part.unflatten(1, run).transpose(0, 1) for part in parts)
+            mixed = scaled_dot_product_attention(q, k, v, scale=scale).transpose(0, 1).flatten(1, 2)
         else:
-            mixed = scaled_dot_product_attention(q, k, v, scale=scale)
-        outputs.append(mixed.transpose(1, 2).flatten(0, 1))
-    return torch.cat(outputs)[None], None
+            q, k, v = (part.reshape(heads * run[0], run[1], -1) for part in parts)
+            weights = batched_product(q, k.mT).softmax(-1)
+            weights = zero_some(weights, dropout) if dropout else weights
+            mixed = batched_product(weights, v).view(heads, -1, v.shape[-1])
+        outputs.append(mixed.transpose(0, 1))
+    joined = torch.cat(outputs)[None]
+    return (joined / (1 - dropout) if dropout else joined), None
 
 
 AttentionInterface.register(NAME, _attention)
