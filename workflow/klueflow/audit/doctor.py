@@ -74,10 +74,13 @@ def _check_workspace(found: Record, gpus: list[Gpu]) -> Iterator[Problem]:
     found["needs"] = {"memory_bytes": most, "disk_bytes": footprint.disk_bytes}
     found["needs"]["of_unknown_size"] = [m for m, size in footprint.weights.items() if not size]
     if most > found["memory_bytes"]:
+        largest = max(memory, key=memory.__getitem__)
         yield Problem(
-            f"{max(memory, key=memory.__getitem__)} asks for {in_gigabytes(most)} of memory, and "
+            f"{largest} asks for {in_gigabytes(most)} of memory, and "
             f"this machine has {in_gigabytes(found['memory_bytes'])}.",
-            "Use a smaller model or a larger machine. If it needs less, lower its memory_mb.",
+            "Use a smaller model or a larger machine. If it needs less, lower its memory_mb."
+            if planned_needs(plan, largest).gpu
+            else "That is sized for all of KLUE. For so much data, use a larger machine.",
         )
     if lack := footprint.lack_of_disk():
         yield Problem(lack, FIXES)

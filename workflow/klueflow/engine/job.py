@@ -44,6 +44,7 @@ from klueflow.record.dvc.pipeline import (
     open_repo,
 )
 from klueflow.record.dvc.receipts import cached_result, input_key, publish, store
+from klueflow.record.parsed import remembering
 from klueflow.record.run_log import log_run
 from klueflow.record.trees import DiskTree
 
@@ -124,7 +125,7 @@ def keep(repo: Repo, stage: PipelineStage) -> None:
 
 def run_for_dvc(name: str, work: Callable[[], None]) -> None:
     """Under `dvc repro`, which itself restores before and records after."""
-    with attempt(name):
+    with attempt(name), remembering():
         repo = open_repo()
         if name == SETTINGS_STAGE:
             _run_settings_for_dvc(repo, work)
@@ -223,7 +224,7 @@ def run_for_snakemake(
     name: str, may_restore: bool = True, log: str | None = None, gpu_mb: int | None = None
 ) -> None:
     """`name` is that of a stage, or of one of its trials."""
-    with attempt(name, log):
+    with attempt(name, log), remembering():
         repo, (name, job) = open_repo(), stage_and_job(name)
         stage, inputs = snapshot(repo, name)
         adopt(repo, inputs)

@@ -23,7 +23,6 @@ from klueflow.engine.cleanup import (
 )
 from klueflow.engine.console import Console, quieten_snakemake
 from klueflow.engine.families import families
-from klueflow.engine.footprint import warn_of_a_full_disk
 from klueflow.engine.git_ignores import keep_from_git
 from klueflow.engine.gpus import share_out
 from klueflow.engine.job import run_for_snakemake
@@ -37,6 +36,7 @@ from klueflow.engine.trials import RULE, TRAIT, Jobs, runs_in_trials, trial_fami
 from klueflow.engine.warm import LIBRARIES, WITHOUT_TORCH, serving
 from klueflow.record.dvc.mismatch import mismatched_imports
 from klueflow.record.dvc.pipeline import REPORT_STAGE, SETTINGS_STAGE, SUMMARY_STAGE, open_repo
+from klueflow.record.parsed import remembering
 from klueflow.record.paths import REPORT
 from klueflow.record.run_log import log_run
 
@@ -63,7 +63,7 @@ class Scheduler:
         # A cluster job reads the Snakefile again, and is told what to run.
         is_main = workflow.is_main_process
         writes = is_main and not workflow.output_settings.dryrun
-        with without_traceback():
+        with without_traceback(), remembering(may_write=writes):
             repo = open_repo()
             if writes:
                 self._held.enter_context(sole_owner(repo))
@@ -93,11 +93,13 @@ class Scheduler:
         ]
         self._machine = Resources(lambda: workflow.local_exec)
         self._console: Console | None = None
+        self._is_configured = False
         shown = workflow.output_settings
         self._hides_snakemake = writes and not (shown.verbose or shown.printshellcmds)
 
     def _configure(self) -> None:
         """These settings do not exist yet while the Snakefile is read."""
+        self._is_configured = True
         self.workflow.dag_settings.rerun_triggers = frozenset({RerunTrigger.MTIME})
         self.workflow.dag_settings.force_incomplete = True
         if self.workflow.execution_settings:
@@ -130,7 +132,8 @@ class Scheduler:
 
     def inputs(self, family: str) -> Callable[[Any], list[Any]]:
         def of_job(wildcards: Any) -> list[Any]:
-            self._configure()
+            if not self._is_configured:
+                self._configure()
             if (name := self._job(family, wildcards)) not in self.stale:
                 return [] if self._has_no_work else list(map(ancient, self.plan.inputs[name]))
             self.workflow.dag.forcefiles.add(self._families[family].outputs[0].format(**wildcards))
@@ -172,6 +175,9 @@ class Scheduler:
         return {job.jobid: shown(job) for job in due}
 
     def start(self) -> None:
+        # Imported here, since a run with nothing to do would wait for it.
+        from klueflow.engine.footprint import warn_of_a_full_disk
+
         repo = self.plan.pipeline.repo
         # Only now, since `--until` and `--omit-from` cut the graph after it is built.
         jobs = (job for job in self.workflow.dag.jobs if job.rule.name in self._families)
@@ -197,7 +203,7 @@ class Scheduler:
         self._console = Console(self._shown_jobs(), is_quiet)
 
     def finish(self) -> None:
-        with without_traceback():
+        with without_traceback(), remembering():
             if SUMMARY_STAGE in self.wanted and not Path(REPORT).exists():
                 # It follows the summary, and DVC would call a workspace without it out of date.
                 run_for_snakemake(REPORT_STAGE)

@@ -34,7 +34,11 @@ COMMON = (
     *("dvc.repo", "dvc.stage.cache", "dvc.parsing", "dvc.scm", "pygit2", "psutil", "yaml"),
     *("dvc.dvcfile", "dvc.schema", "dvc.output", "dvc.repo.scm_context", "pyparsing", "pydantic"),
     *("jinja2", "numpy", "pandas", "pyarrow.dataset", "pyarrow.parquet", "scipy.sparse"),
-    "tokenizers",
+    *("tokenizers", "pydantic.main", "pydantic.fields", "pydantic.types", "statistics"),
+    *(f"dvc.repo.{part}" for part in ("artifacts", "datasets", "metrics", "params", "plots")),
+    *("dvc.repo.stage", "dvc.cachemgr", "dvc.data_cloud", "dvc.lock", "dvc.utils.strictyaml"),
+    *("dvc.dirs", "dvc_data.hashfile.db.local", "dulwich.ignore", "dulwich.index", "configobj"),
+    *("dulwich.worktree", "ruamel.yaml", "fsspec.implementations.memory", "flatten_dict"),
 )
 TORCH = (
     *("torch", "torch._dynamo", "transformers.models.auto.modeling_auto"),
@@ -123,6 +127,9 @@ def _serve(numbers: dict[str, int]) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     gc.disable()
     _load(COMMON)
+    with suppress(Exception):
+        # Builds the grammar of `${...}`.
+        import_module("dvc.parsing.interpolate").parse_expr("item")
     # Each fork takes one group, and this process the last.
     *others, group = numbers
     group = next((other for other in others if not os.fork()), group)

@@ -6,6 +6,7 @@ import yaml
 
 from klueflow.base.errors import InputError
 from klueflow.base.files import Record
+from klueflow.record.parsed import recalled
 
 # Every scalar as text, which is quick, and keeps a hash such as 1234e56 from becoming a number.
 LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -20,7 +21,8 @@ def parse_lock(content: bytes) -> dict[str, Record]:
             "`git checkout --ours dvc.lock`, and run again."
         )
     try:
-        stages: dict[str, Record] = yaml.load(content, LOADER)["stages"]
+        whole = recalled("lock", [content], lambda: yaml.load(content, LOADER))
+        stages: dict[str, Record] = whole["stages"]
         last = next(reversed(stages.values()))
         is_whole = content.endswith(b"\n") and all("size" in out for out in last["outs"])
     except (yaml.YAMLError, AttributeError, KeyError, StopIteration, TypeError):

@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from types import SimpleNamespace
 from typing import Any
 
+import dvc
 from dvc.exceptions import DvcException
 from dvc.fs import MemoryFileSystem
 from dvc.parsing import DataResolver
@@ -16,6 +17,7 @@ from dvc.utils.serialize import parse_yaml
 from klueflow.base.errors import InputError
 from klueflow.base.files import Record
 from klueflow.record.idle import IDLE_BYTES
+from klueflow.record.parsed import recalled
 
 PARAMS_FILE = "params.yaml"
 
@@ -109,12 +111,15 @@ class Declared:
 
 @lru_cache(maxsize=4)
 def _resolve(pipeline: bytes, params: bytes) -> Declared:
-    files = MemoryFileSystem(global_store=False)
-    files.pipe_file(PARAMS_FILE, params)
-    try:
+    def by_dvc() -> Record:
+        files = MemoryFileSystem(global_store=False)
+        files.pipe_file(PARAMS_FILE, params)
         content = parse_yaml(pipeline.decode(errors="replace"), "dvc.yaml")
         resolver = DataResolver(SimpleNamespace(fs=files, config={}), "", content)
-        stages = resolver.resolve()["stages"] or {}
+        return resolver.resolve()["stages"] or {}
+
+    try:
+        stages = recalled("stages", [pipeline, params, dvc.__version__.encode()], by_dvc)
         # A user's stage in another folder can feed no score, and is left to DVC.
         return Declared({name: Stage.of(own) for name, own in stages.items() if "wdir" not in own})
     except (DvcException, AttributeError, KeyError, TypeError) as error:

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import dvc
 from dvc.dvcfile import ProjectFile
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
@@ -17,6 +18,7 @@ from klueflow.base.errors import InputError
 from klueflow.base.files import Record
 from klueflow.record import paths
 from klueflow.record.dvc.hash_memo import always_rehash_local_files
+from klueflow.record.parsed import recalled
 
 PARAMS = Path("params.yaml")
 SETTINGS_STAGE = "settings"
@@ -47,10 +49,15 @@ class Pipeline:
         self.repo = repo
         file = ProjectFile(repo, str(Path(repo.root_dir, "dvc.yaml")))
         content = Path(file.path).read_bytes() if file.exists() else b""
-        if content in _PARSED:
-            file.contents = _PARSED[content]
-        elif file.contents and content == Path(file.path).read_bytes():
-            _PARSED[content] = file.contents
+
+        def checked() -> Record:
+            if file.contents and content != Path(file.path).read_bytes():
+                raise InputError("dvc.yaml changed just now. Run again.")
+            return dict(file.contents)
+
+        if content not in _PARSED:
+            _PARSED[content] = recalled("pipeline", [content, dvc.__version__.encode()], checked)
+        file.contents = _PARSED[content]
         # Without dvc.lock, which is slow to parse.
         self.stages: Mapping[str, PipelineStage] = file.LOADER(file, file.contents, {})
         self._hashes: dict[str, tuple[HashInfo, Meta]] = {}

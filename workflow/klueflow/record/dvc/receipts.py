@@ -14,6 +14,7 @@ from dvc.utils.serialize import dumps_yaml, load_yaml
 
 from klueflow.base.files import Record
 from klueflow.record.dvc.pipeline import holds
+from klueflow.record.hashes import parse_listing
 
 
 def input_key(entry: Record) -> str:
@@ -65,10 +66,22 @@ def secure(repo: Repo, entry: Record) -> None:
 
     Outputs that git holds are stored too. A clone lacks their objects, and `dvc gc` drops them.
     """
-    for out in repo.stage_cache._create_stage(entry).outs:
-        if out.changed_cache() and holds(out, entry):
-            out.commit(relink=False)
+    if not all(_is_sealed(repo.cache.local, out.get("md5")) for out in entry.get("outs", ())):
+        for out in repo.stage_cache._create_stage(entry).outs:
+            if out.changed_cache() and holds(out, entry):
+                out.commit(relink=False)
     publish(repo, entry)
+
+
+def _is_sealed(cache: Any, md5: str | None) -> bool:
+    """DVC trusts an object that is read-only. Asking this first spares it building the stage."""
+    if not md5 or not cache.is_protected(path := cache.oid_to_path(md5)):
+        return False
+    try:
+        inside = parse_listing(Path(path).read_bytes()) if md5.endswith(".dir") else {}
+    except (OSError, ValueError):
+        return False
+    return all(_is_sealed(cache, own) for own in inside.values())
 
 
 def store(repo: Repo, stage: PipelineStage) -> Record:
