@@ -5,7 +5,6 @@ import shutil
 
 import numpy as np
 import pytest
-import torch
 import transformers
 from sentence_transformers import SentenceTransformer
 
@@ -26,7 +25,7 @@ from support import (
     run_in_process,
     write_params,
 )
-from tiny_models import SIZE, build_tokenizer
+from tiny_models import build_tokenizer, save_trained
 
 TYPES = {"PER": "PS", "LOC": "LC", "MISC": "O"}
 HEADS = {
@@ -39,22 +38,6 @@ HEADS = {
 }
 NAMING = {"names": {"label_names": TYPES}, "relations": {"label_order": "hub"}}
 MARKERS = ["@", "@", "#{type}", "#"]
-
-
-def save_trained(folder, head, labels, seed=0):
-    """Large random weights, so that its answers vary."""
-    tokenizer = build_tokenizer("wordpiece")
-    size = SIZE | {"vocab_size": tokenizer.get_vocab_size(), "initializer_range": 0.5}
-    config = transformers.BertConfig(pad_token_id=1, id2label=dict(enumerate(labels)), **size)
-    config.problem_type = "regression" if len(labels) == 1 else None
-    torch.manual_seed(seed)
-    getattr(transformers, f"AutoModelFor{head}").from_config(config).save_pretrained(folder)
-    transformers.PreTrainedTokenizerFast(
-        tokenizer_object=tokenizer,
-        pad_token="[PAD]",
-        unk_token="[UNK]",
-        model_input_names=["input_ids", "token_type_ids", "attention_mask"],
-    ).save_pretrained(folder)
 
 
 def source(name, **more):

@@ -1,6 +1,7 @@
 """Small random encoders and tokenizers of each family, built from the sample's text."""
 
 import torch
+import transformers
 from tokenizers import Tokenizer, decoders, models, normalizers, pre_tokenizers, processors
 from transformers import AutoConfig, AutoModel, AutoModelForCausalLM, PreTrainedTokenizerFast
 
@@ -136,3 +137,19 @@ def save_language_model(folder, model_type="llama", **overrides):
         tokenizer_object=tokenizer, chat_template=CHAT_TEMPLATE
     ).save_pretrained(folder)
     return folder
+
+
+def save_trained(folder, head, labels, seed=0):
+    """Large random weights, so that its answers vary."""
+    tokenizer = build_tokenizer("wordpiece")
+    size = SIZE | {"vocab_size": tokenizer.get_vocab_size(), "initializer_range": 0.5}
+    config = transformers.BertConfig(pad_token_id=1, id2label=dict(enumerate(labels)), **size)
+    config.problem_type = "regression" if len(labels) == 1 else None
+    torch.manual_seed(seed)
+    getattr(transformers, f"AutoModelFor{head}").from_config(config).save_pretrained(folder)
+    PreTrainedTokenizerFast(
+        tokenizer_object=tokenizer,
+        pad_token="[PAD]",
+        unk_token="[UNK]",
+        model_input_names=["input_ids", "token_type_ids", "attention_mask"],
+    ).save_pretrained(folder)

@@ -1,6 +1,9 @@
 """Splits the effect of several changes, by running the earlier revision with one at a time."""
 
+import hashlib
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
@@ -10,30 +13,28 @@ from klueflow.audit.sandbox import Sandbox
 from klueflow.audit.why import Comparison, inputs_of
 from klueflow.base.errors import InputError, KlueflowError
 from klueflow.base.files import Record, read_document, write_document
+from klueflow.base.plugins import part_beside
+from klueflow.data.local import pinned_files
 from klueflow.freshness.judgement import Freshness
+from klueflow.freshness.local_files import LocalFiles
 from klueflow.lineage.causes import Cause
+from klueflow.lineage.rerun import Rerun
 from klueflow.record import paths
-from klueflow.record.artifacts import Artifacts
+from klueflow.record.artifacts import Artifacts, UnavailableError
 from klueflow.record.dvc.objects import ObjectStore
 from klueflow.record.revisions import WORKSPACE, resolve
-from klueflow.record.runs import TASK_CODE, Cell, Run
-from klueflow.record.snapshot import Snapshot
+from klueflow.record.runs import Cell, Run
 
-RERUN = ("validate", "validate_eval", "gold", "align", "align_eval", "finetune", "predict", "score")
-# Settings that come and go with another.
-BUNDLED = {
-    "select": ("selection", "checks_per_epoch", "holdout_share", "select_metric", "patience"),
-    "select_metric": ("selection",),
-}
-ONLY_IF_SET = {"selection", "select_metric", "patience", "keep_head", "store_as"}
+COSTS = ("finetunes", "steps", "tokens", "requests", "classifier_runs")
+OTHER_KIND = "its kind of system changed, so no input of one revision fits the other"
+ONE_INPUT = "all that changed comes in one piece, such as a model with its tokenizer"
 
 
 @dataclass(frozen=True)
 class Variant:
-    pair: Run
-    # An input as `inputs_of` names it. With "environment" nothing changes, and all is rerun here.
-    changed: str
-    trains: bool
+    rerun: Rerun
+    # Those of the input that it changes.
+    causes: list[Cause]
     reuses_cache: bool
 
 
@@ -47,75 +48,64 @@ class Attribution:
         self.before, self.after, self.store = comparison.before, comparison.after, ObjectStore()
         self.cells: dict[Run, dict[Cell, list[str]]] = {}
         self.variants: list[Variant] = []
-        self.left_out: list[str] = []
+        # Why the scores of a task and model that have several causes cannot be split.
+        self.reasons: dict[str, str] = {}
         for pair in comparison.pairs:
             walks = {cell: walk.causes() for cell, *_, walk in comparison.moved(pair)}
-            if not (mixed := {cell: c for cell, c in walks.items() if len(inputs_of(c)) > 1}):
-                continue
-            if pair not in self.before.trained or pair not in self.after.trained:
-                self.left_out.append(str(pair))
-                continue
-            for snapshot in (self.before, self.after):
-                for mark in Freshness(snapshot).marks(pair):
-                    if mark.startswith("stale"):
-                        raise InputError(
-                            f"{pair} at {snapshot.name} cannot be rerun, as it is {mark}"
-                        )
-            self.cells[pair] = {cell: inputs_of(causes) for cell, causes in mixed.items()}
-            causes = [cause for listed in mixed.values() for cause in listed]
-            # Cached results come from either environment, which would blur every share.
-            reuse = "environment" not in inputs_of(causes)
-            for name in inputs_of(causes):
-                trains = any(self._trains(pair, c) for c in causes if inputs_of([c]) == [name])
-                self.variants.append(Variant(pair, name, trains or not reuse, reuse))
+            mixed = {cell: causes for cell, causes in walks.items() if len(inputs_of(causes)) > 1}
+            if mixed and (reason := self._plan(pair, mixed)):
+                self.reasons[str(pair)] = reason
+        self.left_out = list(self.reasons)
 
-    def _trains(self, pair: Run, cause: Cause) -> bool:
-        if cause.kind == "data":
-            return cause.key == "train" or self.before.settings(pair, "align")["select"] == "dev"
-        if cause.kind == "params":
-            return any(cause.key in self.after.settings(pair, f) for f in ("align", "finetune"))
-        if cause.kind == "code":
-            run = self.after.runs(pair)[0]
-            families = ("validate", "align", "finetune")
-            used = {path for f in families for path in self.after.code_of(run.stage(f))}
-            return bool(used & set(cause.facts["files"])) or "selection" in self.after.settings(
-                pair, "finetune"
-            )
-        return True
-
-    def _side(self, variant: Variant, *kinds: str) -> Snapshot:
-        return self.after if variant.changed in kinds else self.before
+    def _plan(self, pair: Run, mixed: dict[Cell, list[Cause]]) -> str | None:
+        """Adds its variants, or says why there are none."""
+        old, new = self.before.evaluations[pair], self.after.evaluations[pair]
+        if type(old) is not type(new):
+            return OTHER_KIND
+        kind: type[Rerun] | None = part_beside(new, "rerun", "RERUN")
+        if not kind:
+            return new.why_not_rerun
+        if reason := kind.refusal(self.before, self.after, pair):
+            return reason
+        causes = [cause for listed in mixed.values() for cause in listed]
+        named = {cause: kind.input_of(cause, causes) for cause in causes}
+        inputs = {
+            cell: list(dict.fromkeys(map(named.__getitem__, own))) for cell, own in mixed.items()
+        }
+        if not (cells := {cell: names for cell, names in inputs.items() if len(names) > 1}):
+            return ONE_INPUT
+        for snapshot in (self.before, self.after):
+            for mark in Freshness(snapshot).marks(pair):
+                if mark.startswith("stale"):
+                    raise InputError(f"{pair} at {snapshot.name} cannot be rerun, as it is {mark}")
+        self.cells[pair] = cells
+        # Cached results come from either environment, which would blur every share.
+        reuse = "environment" not in named.values()
+        for name in dict.fromkeys(name for names in cells.values() for name in names):
+            own = [cause for cause in causes if named[cause] == name]
+            self.variants.append(Variant(kind(self.before, self.after, pair, name), own, reuse))
+        return None
 
     def cost(self) -> Record:
         """At most. A variant that the cache has seen is restored instead."""
-        finetunes = steps = tokens = 0
-        for variant in (variant for variant in self.variants if variant.trains):
-            sides, pair = (self.before, self.after), variant.pair
-            seeds = len(self._side(variant, "seed").seeds)
-            epochs = max(side.settings(pair, "finetune")["epochs"] for side in sides)
-            aligned = [side.manifest(pair, "align", "train") for side in sides]
-            batch = min(side.settings(pair, "finetune")["batch_size"] for side in sides)
-            finetunes += seeds
-            steps += seeds * epochs * -(-max(entry["examples"] for entry in aligned) // batch)
-            tokens += seeds * epochs * max(entry["tokens"] for entry in aligned)
-        names = [f"{variant.pair} {variant.changed}" for variant in self.variants]
+        total = sum((v.rerun.cost(v.causes, v.reuses_cache) for v in self.variants), Counter[str]())
         return {
-            "variants": names,
-            "finetunes": finetunes,
-            "steps": steps,
-            "tokens": tokens,
+            "variants": [f"{v.rerun.pair} {v.rerun.changed}" for v in self.variants],
+            **{name: total[name] for name in COSTS},
             "left_out": self.left_out,
+            "reasons": self.reasons,
         }
 
     def run(self) -> list[Record]:
         scores: dict[tuple[Run, str], dict[Cell, float | None]] = {}
         failures: dict[tuple[Run, str], str] = {}
         for variant in self.variants:
+            key = variant.rerun.pair, variant.rerun.changed
             try:
                 with TemporaryDirectory(prefix="klueflow-") as scratch:
-                    scores[variant.pair, variant.changed] = self._score(variant, Path(scratch))
+                    scores[key] = self._score(variant, Path(scratch))
             except KlueflowError as error:
-                failures[variant.pair, variant.changed] = str(error)
+                failures[key] = str(error)
         return list(self._shares(scores, failures))
 
     def _shares(
@@ -153,32 +143,29 @@ class Attribution:
                 }
 
     def _score(self, variant: Variant, folder: Path) -> dict[Cell, float | None]:
-        pair, seeds = variant.pair, self._side(variant, "seed").seeds
-        cache = self.store.folder if variant.reuses_cache else None
-        sandbox = Sandbox(folder, self._side(variant, "code"), pair, seeds, cache)
-        data = Artifacts(self._side(variant, "data"), self.store)
-        for family, side in (("download", "train"), ("download_eval", "dev")):
-            data.copy(paths.raw(pair.task, side), folder)
-            data.copy(pair.manifest_path(family), folder)
-        for kind in ("tokenizer", "checkpoint"):
-            # With equal sources, a difference in these comes from the code that fetches them.
-            same_source = self.before.settings(pair, kind) == self.after.settings(pair, kind)
-            source = self._side(variant, "code" if same_source else kind)
-            Artifacts(source, self.store).copy(paths.result(f"{kind}s", pair.model), folder)
-        settings = {family: self._settings(variant, family) for family in RERUN}
-        size = settings["align_eval"]["max_eval"]
-        settings["gold"] |= {"sizes": [size]}
-        settings["score"] |= {"overlap_with": [], "max_eval": size}
-        # An earlier release's code has fewer stages.
-        rerun = [f for f in RERUN if f in self._side(variant, "code").evaluations[pair].families]
-        for family in rerun:
-            sandbox.set_settings(pair, family, settings[family])
+        rerun, cache = variant.rerun, self.store.folder if variant.reuses_cache else None
+        pair, code = rerun.pair, rerun.side("code")
+        sandbox = Sandbox(folder, code, pair, rerun.seeds, cache)
+        for source, output in rerun.copies():
+            Artifacts(source, self.store).copy(output, folder)
+        settings = rerun.all_settings()
+        if "gold" not in code.evaluations[pair].families:
+            # Release 0.1.0 had no such stage.
+            del settings["gold"]
+        for family, own in settings.items():
+            sandbox.set_settings(pair, family, own)
+            for path, sha256 in (
+                pinned_files(own).items() if family in rerun.read_local_files else ()
+            ):
+                (folder / path).parent.mkdir(parents=True, exist_ok=True)
+                (folder / path).write_bytes(self._local_file(path, sha256))
         write_document(folder / paths.overlap(pair.task), {"sets": {}})
-        runs = [pair._replace(seed=seed) for seed in seeds]
-        sandbox.run(dict.fromkeys(run.stage(family) for family in rerun for run in runs))
-        means = {}
+        rerun.prepare(folder, variant.reuses_cache)
+        runs = [pair._replace(seed=seed) for seed in rerun.seeds]
+        sandbox.run(dict.fromkeys(run.stage(family) for family in settings for run in runs))
+        scored, means = [folder / code.evaluations[pair].score_folder(run) for run in runs], {}
         for cell in self.cells[pair]:
-            files = [folder / run.path("scores") / f"{cell.eval_set}.json" for run in runs]
+            files = [own / f"{cell.eval_set}.json" for own in scored]
             values = [
                 read_document(path).get(cell.metric) if path.exists() else None for path in files
             ]
@@ -186,18 +173,13 @@ class Attribution:
             means[cell] = fmean(known) if len(known) == len(values) else None
         return means
 
-    def _settings(self, variant: Variant, family: str) -> Record:
-        old, new = (side.settings(variant.pair, family) for side in (self.before, self.after))
-        key = variant.changed.removeprefix("params:")
-        if variant.changed == "code":
-            # New code may read settings that the old did not have.
-            taken = {TASK_CODE} | (new.keys() - old.keys() - ONLY_IF_SET)
-        elif variant.changed == "data":
-            taken = new.keys() - {TASK_CODE} if family.startswith("validate") else set()
-        else:
-            taken = {key, *BUNDLED.get(key, ())} if key != variant.changed else set()
-        kept = {k: v for k, v in old.items() if k not in taken}
-        return kept | {k: new[k] for k in taken if k in new}
+    def _local_file(self, path: str, sha256: str) -> bytes:
+        for side in (self.after, self.before, resolve(WORKSPACE)):
+            with suppress(UnavailableError):
+                content = LocalFiles(Artifacts(side, self.store)).read(Path(path))
+                if hashlib.sha256(content).hexdigest() == sha256:
+                    return content
+        raise UnavailableError(f"{path} as it was then is in neither git nor DVC's cache")
 
 
 def _minus(a: float | None, b: float | None) -> float | None:

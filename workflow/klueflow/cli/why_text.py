@@ -122,15 +122,26 @@ def _stage_value(key: str, value: object) -> str:
     return "absent" if value is None else plain(value)
 
 
+def _left_out(cost: Record) -> list[str]:
+    return [f"{pair} cannot be split: {reason}." for pair, reason in cost["reasons"].items()]
+
+
 def render_cost(cost: Record) -> str:
-    names = name_some(cost["left_out"])
-    left_out = f"\nOnly fine-tuned tasks can be split, and not {names}." if names else ""
     if not cost["variants"]:
-        return left_out.strip() or "No score has several causes, so there is nothing to split."
-    return (
-        f"{len(cost['variants'])} variants: {name_some(cost['variants'])}.\n"
-        f"Cost, unless cached: up to {cost['finetunes']} fine-tunes, {cost['steps']:,} steps "
-        f"and about {cost['tokens']:,} tokens.{left_out}"
+        nothing = "No score has several causes, so there is nothing to split."
+        return "\n".join(_left_out(cost)) or nothing
+    parts = {
+        "finetunes": "{finetunes} fine-tunes, {steps:,} steps and about {tokens:,} tokens",
+        "requests": "{requests:,} requests to a language model",
+        "classifier_runs": "{classifier_runs} runs of a classifier",
+    }
+    spent = "; ".join(text.format(**cost) for key, text in parts.items() if cost[key])
+    return "\n".join(
+        [
+            f"{len(cost['variants'])} variants: {name_some(cost['variants'])}.",
+            f"Cost, unless cached: up to {spent}." if spent else "No model is trained or asked.",
+            *_left_out(cost),
+        ]
     )
 
 
@@ -146,4 +157,4 @@ def render_attribution(found: Record) -> str:
             )
             lines.append(f"  {share['input']} alone: {result}")
         lines.append(f"  remainder: {number(cell['remainder'], True)}")
-    return "\n".join(lines)
+    return "\n".join([*lines, *_left_out(found["cost"])])

@@ -15,6 +15,10 @@ T = TypeVar("T", bound=TaskEvaluation)
 class TaskWalk(Walk[T]):
     """By itself, it serves a name that went from one kind of system to another."""
 
+    several_inputs = (
+        "Several inputs changed at once, so the effect cannot be split. Add --attribute."
+    )
+
     def explain(self, cell: Cell) -> "TaskWalk[T]":
         self.may_move_examples = False
         before, after = (side.seeds for side in self.sides)

@@ -38,6 +38,8 @@ class Fact(NamedTuple):
 class Evaluation(ABC):
     # Whether klueflow fine-tunes it.
     is_trained: ClassVar[bool] = False
+    # What `why --attribute` says of a kind whose folder has no rerun.py.
+    why_not_rerun: ClassVar[str] = "its kind of system has no rerun.py"
     kind: str
     main_metric: str
     # Empty if it has one run and no seed.

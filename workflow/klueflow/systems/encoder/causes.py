@@ -16,10 +16,6 @@ NOT_PARAMS = {"max_unknown_share", TASK_CODE, "borrowed_code", "selection", "ove
 
 
 class EncoderWalk(TaskWalk[EncoderEvaluation]):
-    several_inputs = (
-        "Several inputs changed at once, so the effect cannot be split. Add --attribute."
-    )
-
     def _other_seeds(self, before: list[int], after: list[int]) -> None:
         super()._other_seeds(before, after)
         old, new = self.sides

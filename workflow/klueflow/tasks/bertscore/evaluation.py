@@ -13,6 +13,7 @@ from klueflow.tasks.bertscore.options import F1, METRICS
 
 class RewritesEvaluation(StandaloneEvaluation):
     kind, main_metric = "stored", F1
+    why_not_rerun = "other options give BERTScore another scale, on which shares would not add up"
 
     def __init__(self, documents: Documents, entry: Record) -> None:
         super().__init__(documents, entry)

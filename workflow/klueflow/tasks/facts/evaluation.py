@@ -16,6 +16,9 @@ class FactsEvaluation(StandaloneEvaluation):
     """Its maker is `extract`, or for a fine-tuned RE model `re_facts`."""
 
     main_metric = "f1"
+    why_not_rerun = (
+        "one stage scores and ranks all extractors of its notes, and cannot run one alone"
+    )
 
     def __init__(self, documents: Documents, entry: Record) -> None:
         super().__init__(documents, entry)

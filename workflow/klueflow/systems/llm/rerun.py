@@ -1,0 +1,93 @@
+"""A language model with one input changed, for `why --attribute`."""
+
+from collections import Counter
+from pathlib import Path
+from types import MappingProxyType
+
+from klueflow.base.files import Record, write_document
+from klueflow.lineage.causes import Cause
+from klueflow.lineage.rerun import Rerun
+from klueflow.record import paths
+from klueflow.record.runs import Run
+from klueflow.record.snapshot import Snapshot
+
+REPLIES = Path(".klueflow/replies")
+DECODING = ("max_tokens", "temperature", "top_p")
+
+
+class LlmRerun(Rerun):
+    families = ("prompts", "ask", *Rerun.families)
+    read_local_files = ("ask",)
+    bundled = MappingProxyType(
+        {
+            "prompt": ("template", "own", "system", "shots", "shuffle_options", "chat"),
+            "checkpoint": ("checkpoint",),
+            "params:method": ("decoding",),
+        }
+    )
+
+    @classmethod
+    def input_of(cls, cause: Cause, among: list[Cause]) -> str:
+        """The tokenizer and the chat template come with the model, and decoding with the method."""
+        if cause.kind == "tokenizer" or cause.detail.startswith("the chat template"):
+            is_of_the_model = any(own.kind in ("checkpoint", "tokenizer") for own in among)
+            return "checkpoint" if is_of_the_model else cause.kind
+        if cause.key in DECODING and any(own.key == "method" for own in among):
+            return "params:method"
+        return super().input_of(cause, among)
+
+    @classmethod
+    def refusal(cls, before: Snapshot, after: Snapshot, pair: Run) -> str | None:
+        def served(side: Snapshot) -> object:
+            entries = side.document(pair.manifest_path("ask"))
+            names = {name for entry in entries for name in entry.get("served_models", ())}
+            return side.manifest(pair, "ask").get("server"), names
+
+        if served(before) != served(after):
+            return (
+                "the served model changed, and the earlier one can no longer be asked for certain"
+            )
+        return None
+
+    @property
+    def seeds(self) -> list[int]:
+        prompts, listed = super().settings("prompts"), self.side("seed").seeds
+        varies = (
+            prompts["shots"] or prompts["shuffle_options"] or self.settings("ask")["is_sampled"]
+        )
+        return listed if varies else listed[:1]
+
+    @property
+    def training_side(self) -> Snapshot | None:
+        """A revision without shots may have read no training data."""
+        sides = (self.side("data"), self.after, self.before)
+        has_it = (side for side in sides if side.manifest(self.pair, "validate", "train"))
+        return next(has_it) if super().settings("prompts")["shots"] else None
+
+    def settings(self, family: str) -> Record:
+        found = super().settings(family)
+        if family == "ask":
+            is_sampled = found["method"] == "generate" and found["decoding"].get("temperature") != 0
+            return found | {"is_sampled": is_sampled}
+        return found | {"seeds": self.seeds} if family == "prompts" else found
+
+    def cost(self, causes: list[Cause], is_cached: bool) -> Counter[str]:
+        def rows(side: Snapshot) -> int:
+            own = side.evaluations[self.pair]
+            return sum(own.score(own.runs[0], split).n for split in own.scored_sets())
+
+        times = len(self.seeds) * (1 + self.settings("prompts")["shuffle_options"])
+        return Counter(requests=times * max(rows(self.before), rows(self.after)))
+
+    def prepare(self, folder: Path, is_cached: bool) -> None:
+        """It shares the workspace's store of replies, so that nothing is asked twice."""
+        connection = paths.settings("llm_connection", self.pair.model)
+        write_document(folder / connection, self.after.document(connection))
+        (folder / paths.validated(self.pair.task, "train")).mkdir(parents=True, exist_ok=True)
+        if is_cached:
+            REPLIES.mkdir(parents=True, exist_ok=True)
+            (folder / REPLIES).parent.mkdir(exist_ok=True)
+            (folder / REPLIES).symlink_to(REPLIES.resolve())
+
+
+RERUN = LlmRerun
