@@ -1,19 +1,27 @@
 """A chain as an RO-Crate: its small files, and one action for each stage, with hashed artifacts."""
 
 import io
+import mimetypes
+import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
+from urllib.parse import quote
 
 from rocrate.model import ContextEntity
 from rocrate.rocrate import ROCrate
 
 from klueflow.audit.trace import chain_of
 from klueflow.base.errors import InputError
-from klueflow.base.files import AnyPath, Record, json_text
+from klueflow.base.files import AnyPath, Record, json_text, value_sha256
+from klueflow.base.files import md5 as md5_of
 from klueflow.record.paths import IN_GIT
 from klueflow.record.revisions import WORKSPACE, resolve
 from klueflow.record.runs import Run
 from klueflow.record.snapshot import CODE_ROOT, Snapshot
+
+# Python's own table, so that it is the same on every machine.
+MEDIA_TYPES = mimetypes.MimeTypes()
 
 
 def export_crate(task: str, model: str, target: AnyPath, revision: str = WORKSPACE) -> Record:
@@ -27,15 +35,22 @@ def export_crate(task: str, model: str, target: AnyPath, revision: str = WORKSPA
     crate = builder.crate
     crate.name = f"klueflow: {task} with {model}"
     crate.description = " ".join([f"The chain behind {pair} at {snapshot.name}.", *chain["marks"]])
-    crate.license = "Each data source has its own licence, which its entity gives."
-    crate.add_file(io.BytesIO(json_text(chain).encode()), "trace.json")
+    terms = {"name": "Mixed", "description": "Each data source's entity gives its own licence."}
+    crate.license = builder.context("licence", {"@type": "CreativeWork", **terms})
+    builder.file("trace.json", json_text(chain).encode(), "What `klueflow trace --json` gives")
     for path in ("dvc.lock", "dvc.yaml", "params.yaml"):
         builder.entities(path, None)
     crate.root_dataset["isBasedOn"] = builder.sources(chain)
     crate.root_dataset["mentions"] = [
         builder.action(stage) for stage in snapshot.stages(pair) if stage in snapshot.lock
     ]
-    (crate.write_zip if target.suffix == ".zip" else crate.write)(target)
+    if target.suffix == ".zip":
+        # The library's own zip leaves out empty files, which its metadata still lists.
+        with TemporaryDirectory() as scratch:
+            crate.write(scratch)
+            shutil.make_archive(str(target.with_suffix("")), "zip", scratch)
+    else:
+        crate.write(target)
     return chain
 
 
@@ -43,10 +58,24 @@ class _Builder:
     def __init__(self, snapshot: Snapshot) -> None:
         self.snapshot, self.crate = snapshot, ROCrate()
 
-    def _context(self, identifier: str, properties: Record) -> Any:
+    def context(self, name: str, properties: Record) -> Any:
+        identifier = f"#{quote(name, safe='/@')}"
         known = {key: value for key, value in properties.items() if value is not None}
         return self.crate.get(identifier) or self.crate.add(
             ContextEntity(self.crate, identifier, known)
+        )
+
+    def file(self, name: str, content: bytes, description: str) -> Any:
+        properties = {
+            "name": name,
+            "description": description,
+            "identifier": f"md5:{md5_of(content)}",
+            "contentSize": str(len(content)),
+            "encodingFormat": MEDIA_TYPES.guess_type(name)[0] or "text/plain",
+        }
+        # The library encodes a file's id itself.
+        return self.crate.get(quote(name)) or self.crate.add_file(
+            io.BytesIO(content), name, properties=properties
         )
 
     def entities(self, path: str, md5: str | None) -> list[Any]:
@@ -56,18 +85,14 @@ class _Builder:
             path.startswith((CODE_ROOT, *IN_GIT)) and self.snapshot.md5_of(path) == md5
         ):
             return [
-                self._context(
-                    f"#{path}", {"@type": "CreativeWork", "name": path, "identifier": f"md5:{md5}"}
+                self.context(
+                    path, {"@type": "CreativeWork", "name": path, "identifier": f"md5:{md5}"}
                 )
             ]
         found = []
         for name in [f"{path}/{inner}" for inner in tree.files(path)] or [path]:
             if (content := tree.read(name)) is not None:
-                properties = {"name": name, "identifier": f"md5:{self.snapshot.md5_of(name)}"}
-                found.append(
-                    self.crate.get(name)
-                    or self.crate.add_file(io.BytesIO(content), name, properties=properties)
-                )
+                found.append(self.file(name, content, f"As it is in {self.snapshot.name}"))
         return found
 
     def action(self, stage: str) -> Any:
@@ -78,15 +103,17 @@ class _Builder:
             return [entity for path in own for entity in self.entities(path, hashes[path])]
 
         family = stage.partition("@")[0]
-        program = self._context(f"#{family}", {"@type": "SoftwareSourceCode", "name": family})
+        # The specification wants an address and a version, and takes source code for one file.
+        about = {"url": "dvc.yaml", "version": value_sha256(self.snapshot.code_of(stage))[:12]}
+        program = self.context(family, {"@type": "SoftwareApplication", "name": family, **about})
         folders = tuple(f"{path}/" for path in inputs)
         # A task's files are hashed in the stage's settings.
         of_task = {
             p: h for p, h in self.snapshot.code_of(stage).items() if not p.startswith(folders)
         }
         program["hasPart"] = listed(inputs | of_task, code=True)
-        action = self._context(
-            f"#{stage}", {"@type": "CreateAction", "name": stage, "description": entry["cmd"]}
+        action = self.context(
+            stage, {"@type": "CreateAction", "name": stage, "description": entry["cmd"]}
         )
         action["instrument"], action["object"] = program, listed(inputs)
         action["result"] = listed({out["path"]: out["md5"] for out in entry["outs"]})
@@ -98,8 +125,8 @@ class _Builder:
         }
         described |= {kind: chain[kind] for kind in ("tokenizer", "checkpoint") if chain[kind]}
         return [
-            self._context(
-                f"#source-{name.replace(' ', '-')}",
+            self.context(
+                f"source-{name.replace(' ', '-')}",
                 {
                     "@type": "CreativeWork",
                     "name": facts.get("origin", facts.get("source")),
