@@ -688,12 +688,15 @@ stages:
       - results/predictions/${item.task}
       - results/scores/${item.task}
       - results/curves/${item.task}
+      - results/prompts/${item.task}
+      - results/outputs/${item.task}
       - workflow/klueflow/base/files.py
       - workflow/klueflow/base/hangul.py
       - workflow/klueflow/base/names.py
       - workflow/klueflow/base/tables.py
       - workflow/klueflow/base/task_spec.py
       - workflow/klueflow/data/sampling.py
+      - workflow/klueflow/llm/request.py
       - workflow/klueflow/record/answered_evaluation.py
       - workflow/klueflow/record/documents.py
       - workflow/klueflow/record/evaluation.py
@@ -711,6 +714,8 @@ stages:
       - workflow/klueflow/systems/encoder/evaluation.py
       - workflow/klueflow/systems/encoder/stages/__init__.py
       - workflow/klueflow/systems/llm/evaluation.py
+      - workflow/klueflow/systems/llm/exchanges.py
+      - workflow/klueflow/systems/llm/requests.py
       - workflow/klueflow/systems/llm/stages/__init__.py
       - workflow/klueflow/systems/stored/evaluation.py
       - workflow/klueflow/systems/stored/stages/__init__.py
@@ -1048,6 +1053,7 @@ stages:
       - workflow/klueflow/record/task_evaluation.py
       - workflow/klueflow/report/composite.py
       - workflow/klueflow/report/display.py
+      - workflow/klueflow/report/matrix.py
       - workflow/klueflow/report/page
       - workflow/klueflow/report/rankings.py
       - workflow/klueflow/report/summary.py
@@ -1075,3 +1081,4 @@ stages:
       - workflow/klueflow/tasks/facts/section.html.j2
     outs:
       - results/report.html
+      - results/data_docs/index.html

@@ -39,7 +39,7 @@ UNHASHED = {
 # The files that a stage finds by their folders.
 OF_KINDS = ("systems/*/evaluation.py", "systems/*/stages/__init__.py")
 FOUND = {
-    "statistics": OF_KINDS,
+    "statistics": (*OF_KINDS, "systems/*/exchanges.py"),
     "summary": (*OF_KINDS, "tasks/*/evaluation.py"),
     "report": (*OF_KINDS, "tasks/*/evaluation.py", "*/*/page.py"),
 }

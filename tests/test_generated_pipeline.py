@@ -14,6 +14,7 @@ from klueflow.report.summary import read_summary
 from klueflow.settings.derive import derive_settings
 from klueflow.settings.params import load_params
 from klueflow.tasks.facts.score import score_facts
+from reports import opened
 from support import call, cli_json, edit_params, make_workspace, write_params
 
 MINE = "data/local/mine/generated"
@@ -196,13 +197,9 @@ def test_verify(study, ask, tmp_path, monkeypatch, path, old, new):
 
 
 def test_the_report(study, browser):
-    page = browser.new_page()
-    errors = []
-    page.on("pageerror", lambda error: errors.append(error))
-    page.goto((study.folder / "results/report.html").as_uri())
-    text = page.inner_text("body")
+    with opened(browser, study.folder / "results/report.html") as page:
+        text = page.inner_text("body")
     assert all(part in text for part in ("Restraint first", "Pair-given", "Not pinned", "layer:1"))
-    assert not errors
 
 
 SERVER = {"url": "http://localhost:1/v1", "model": "m"}

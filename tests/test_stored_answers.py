@@ -24,6 +24,7 @@ from klueflow.base.tables import read_table
 from klueflow.report.summary import read_summary
 from klueflow.tasks.ynat.spec import LABELS as TOPICS
 from klueflow.workspace import init_workspace
+from reports import opened, show
 from saved_files import save_table
 from support import (
     ALL_TASKS,
@@ -144,7 +145,7 @@ def test_they_share_one_table_and_one_report_with_an_encoder(finished):
     tests = {(t["a"], t["b"]): t for t in read_summary(finished / "results/comparisons.tsv")}
     assert len(tests) == 3 and tests["a", "best"]["verdict"] == "better"
     page = (finished / "results/report.html").read_text()
-    assert 'id="lineage-ynat-vendor"' in page and FIRST in page and "ynat · best · dev" in page
+    assert 'id="lineage-ynat-vendor"' in page and FIRST in page and "ynat · best" in page
 
 
 @either_engine
@@ -318,12 +319,9 @@ def test_unanswered_rows_of_every_task_reach_the_intervals_and_the_page(tmp_path
             lambda p, t=task: p["models"]["vendor"]["predictions"][t].update(missing="wrong"),
         )
     assert all(row["unanswered"] == "2" and row["ci_low"] for row in run_in_process(folder))
-    page = browser.new_page()
-    page.goto((folder / "results/report.html").as_uri())
-    for number in map(str, range(len(ALL_TASKS))):
-        page.select_option("#view", number)
-        page.wait_for_selector(f"body[data-shown='{number}']")
-        assert "is not in the file" in page.inner_text("#cards .card >> nth=0")
+    with opened(browser, folder / "results/report.html") as page:
+        for task in ALL_TASKS:
+            assert "is not in the file" in show(page, task, "vendor").inner_text()
 
 
 FILE = {"source": FIRST}
@@ -358,7 +356,7 @@ def test_answers_to_a_private_set_stay_out_of_git(workspace, capsys):
 
 
 def test_another_kind_is_a_folder(tmp_path):
-    """As docs/adding-a-kind.md says, here from a copy of this kind under other names."""
+    """As docs/developing/adding-a-kind.md says, here from a copy of this kind under other names."""
     folder = only_stored(tmp_path / "w", ["ynat"])
     systems = folder / "workflow/klueflow/systems"
     names = {"given.predictions": "given.guesses", '= "predictions"': '= "guesses"'}

@@ -117,6 +117,7 @@ LEFT = {
         "systems.encoder.schema": "TrainedVocabulary TokenizerSource Checkpoint Model"
     },
     "settings.sources": {"systems.encoder.settings": "pin_checkpoint pin_tokenizer"},
+    "statistics.sets": {"statistics.examples": "write_index"},
     "training.loading": {"pretrained.positions": "usable_positions"},
     "tasks.dp.analysis": {"tasks.dp.metrics": "finish"},
     "tasks.ner.analysis": {"tasks.ner.metrics": "finish"},

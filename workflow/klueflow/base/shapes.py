@@ -14,7 +14,7 @@ class LabelledRow(Row):
 
 
 class Line(TypedDict):
-    """A prediction, whose form docs/results.md gives for each task."""
+    """A prediction, whose form docs/reference/results.md gives for each task."""
 
     id: str
     prediction: Any

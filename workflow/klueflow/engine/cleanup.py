@@ -8,7 +8,7 @@ from klueflow.base.files import finished_folder, resume_file
 from klueflow.engine.families import WILDCARD, families, family_of
 from klueflow.record.dvc.declared import Declared
 from klueflow.record.idle import write_placeholders
-from klueflow.record.paths import REPORT, TABLES
+from klueflow.record.paths import DATA_DOCS_INDEX, REPORT, TABLES
 
 EARLIER = Path(".klueflow/earlier")
 
@@ -22,7 +22,7 @@ def remove(path: Path) -> None:
 
 def remove_summary() -> None:
     """With all that is written beside it."""
-    for path in (*TABLES, REPORT):
+    for path in (*TABLES, REPORT, DATA_DOCS_INDEX):
         remove(Path(path))
 
 

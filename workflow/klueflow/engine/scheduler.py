@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
+from os.path import exists
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,7 @@ from klueflow.engine.warm import LIBRARIES, WITHOUT_TORCH, serving
 from klueflow.record.dvc.mismatch import mismatched_imports
 from klueflow.record.dvc.pipeline import REPORT_STAGE, SETTINGS_STAGE, SUMMARY_STAGE, open_repo
 from klueflow.record.parsed import remembering
-from klueflow.record.paths import REPORT
+from klueflow.record.paths import DATA_DOCS_INDEX, REPORT
 from klueflow.record.run_log import log_run
 
 
@@ -204,7 +205,7 @@ class Scheduler:
 
     def finish(self) -> None:
         with without_traceback(), remembering():
-            if SUMMARY_STAGE in self.wanted and not Path(REPORT).exists():
+            if SUMMARY_STAGE in self.wanted and not all(map(exists, (REPORT, DATA_DOCS_INDEX))):
                 # It follows the summary, and DVC would call a workspace without it out of date.
                 run_for_snakemake(REPORT_STAGE)
             if unproven := record(self.plan.pipeline.repo) & self.wanted:

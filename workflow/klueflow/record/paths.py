@@ -24,7 +24,7 @@ MARKDOWN, LATEX, MAIN_SCORES = (
     result("summary.tex"),
     result("main_scores.tsv"),
 )
-REPORT = result("report.html")
+REPORT, DATA_DOCS_INDEX = result("report.html"), result("data_docs", "index.html")
 TABLES = (SUMMARY, COMPARISONS, COMPOSITE, RANKINGS, SEARCH, MARKDOWN, LATEX, MAIN_SCORES)
 IN_GIT = (*SMALL_FOLDERS, *TABLES)
 RUN_COMMAND = f"snakemake --cores 8 {SUMMARY}"
@@ -64,6 +64,10 @@ def raw(task: str, split: str) -> str:
 
 def validated(task: str, split: str) -> str:
     return result("data", task, _side(split))
+
+
+def data_docs(task: str, split: str) -> str:
+    return result("data_docs", task, _side(split), f"{split}.html")
 
 
 def gold(task: str) -> str:

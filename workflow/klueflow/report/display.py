@@ -11,6 +11,7 @@ from klueflow.report.summary import Row
 from klueflow.statistics.directions import places
 
 STANDALONE = standalone_tasks()
+MOST_LISTED = 4
 
 
 def is_standalone(row: Row) -> bool:
@@ -41,6 +42,8 @@ SHOWN = (
     "dataset",
 )
 DECIMALS = ("mean", "ci_low", "ci_high", "sd", "overlap_share", "mean_without_overlap", "constant")
+# After POINTER a note says where to look in the summary and the workspace.
+POINTER = " >> "
 CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
     (
         lambda row: row["dataset"].startswith("sample") and is_standalone(row),
@@ -48,12 +51,13 @@ CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
     ),
     (
         lambda row: row["dataset"].startswith("sample") and not is_standalone(row),
-        "These are not KLUE scores: they come from a small model-labelled sample. "
+        "These are not KLUE scores: they come from a small model-labelled sample. >> "
         "For real ones, run `make run PRESET=cpu`, or run again after `klueflow preset cpu`.",
     ),
     (
         lambda row: row["dataset"] == "subset",
-        "Not full KLUE scores: max_train or max_eval took a part of the official data.",
+        "Not full KLUE scores: a part of the official data was used. >> "
+        "See max_train and max_eval.",
     ),
     (
         lambda row: row["dataset"].startswith("custom") and not is_standalone(row),
@@ -68,7 +72,7 @@ CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
     (lambda row: "+spacing" in row["dataset"], "This is dev with seeded spacing errors."),
     (
         lambda row: bool(row.get("constant")),
-        "`constant` is the score of giving the best single answer to every question.",
+        "The constant is the score of giving the best single answer to every question.",
     ),
     (lambda row: row["benchmark"] != "klue", "Not a KLUE task, and no part of a KLUE average."),
     (
@@ -80,33 +84,38 @@ CAVEATS: tuple[tuple[Callable[[Row], bool], str], ...] = (
         lambda row: row["seeds"] == "1" and row.get("shots") != "0",
         "One seed: seed variance is unmeasured, and not in the interval.",
     ),
-    (lambda row: bool(row["collapsed_seeds"]), "A seed collapsed; collapsed_seeds names it."),
+    (
+        lambda row: bool(row["collapsed_seeds"]),
+        "A seed collapsed, and is in the mean. >> collapsed_seeds names it.",
+    ),
     (
         lambda row: bool(row["mean"]) and not row["ci_low"],
-        "No interval: too few rows, or the task's analysis.py does not give this metric's value.",
+        "No interval: too few rows, or the metric cannot be resampled. >> "
+        "That is so if the task's analysis.py does not give its value.",
     ),
     (lambda row: row["selection"] == "dev", "Optimistic: dev itself picked the checkpoint."),
     (lambda row: row["gold_pos"] == "yes", "The parser was given gold POS tags."),
     (
         lambda row: not is_standalone(row) and row["n_cut"] not in ("", "0"),
-        "Some inputs were cut to max_length; n_cut counts them.",
+        "Some inputs were cut to the maximum length. >> n_cut counts them.",
     ),
     (
         lambda row: row.get("unanswered", "") not in ("", "0"),
-        "Unanswered rows count as wrong. Their file in results/scores says how, for each metric.",
+        "Unanswered rows count as wrong. >> "
+        "Their file in results/scores says how, for each metric.",
     ),
-    (lambda row: not row["mean"], "A metric is undefined; its file in results/scores says why."),
+    (lambda row: not row["mean"], "A metric is undefined. >> Its file in results/scores says why."),
     (
         lambda row: row["moved_tokens"] not in ("", "0"),
         "The vocabulary is not the checkpoint's, so the score includes the damage to embeddings.",
     ),
     (
         lambda row: float(row["overlap_share"] or 0) > 0,
-        "Some rows overlap with train or a corpus: see overlap_share and mean_without_overlap.",
+        "Some rows overlap with train or a corpus. >> See overlap_share and mean_without_overlap.",
     ),
     (
         lambda row: row["pretraining_checked"] == "no",
-        "The model's pretraining data was not checked for overlap: it is not under `corpora`.",
+        "The model's pretraining data was not checked for overlap. >> It is not under `corpora`.",
     ),
     (lambda row: "; " in row["environment"], "The mean is over seeds from different environments."),
     (made_elsewhere, "Made with other library versions than are installed now."),
@@ -118,8 +127,11 @@ def two_places(cell: str, metric: str = "") -> str:
     return f"{float(cell):.{places(metric)}f}" if cell else "-"
 
 
-def caveats(rows: list[Row], as_stored: bool = False) -> list[str]:
-    """`as_stored` leaves out what depends on the machine that shows them."""
+def caveats(rows: list[Row], as_stored: bool = False, stands_alone: bool = False) -> list[str]:
+    """`as_stored` leaves out what depends on the machine that shows them.
+
+    `stands_alone` is for a page or a paper, whose reader has no summary to look things up in.
+    """
 
     def runs(selected: list[Row]) -> list[str]:
         return list(
@@ -131,7 +143,9 @@ def caveats(rows: list[Row], as_stored: bool = False) -> list[str]:
         )
 
     affected = {
-        note: [row for row in rows if applies(row)]
+        note.partition(POINTER)[0] if stands_alone else note.replace(POINTER, " "): [
+            row for row in rows if applies(row)
+        ]
         for applies, note in CAVEATS
         if not (as_stored and applies is made_elsewhere)
     }
@@ -147,7 +161,14 @@ def caveats(rows: list[Row], as_stored: bool = False) -> list[str]:
     def prefix(names: list[str]) -> str:
         if names == runs(rows):
             return ""
-        return next((name for name, own in groups.items() if own == names), f"{', '.join(names)}: ")
+        if named := next((name for name, own in groups.items() if own == names), None):
+            return named
+        for part in (1, 0) if len(names) > MOST_LISTED else ():
+            # All of some models, or all of some tasks.
+            whole = dict.fromkeys(name.split("/")[part] for name in names)
+            if [name for name in runs(rows) if name.split("/")[part] in whole] == names:
+                return f"{', '.join(whole)}: "
+        return f"{', '.join(names)}: "
 
     return [prefix(runs(own)) + note for note, own in affected.items() if own]
 

@@ -23,6 +23,7 @@ HEADERS = (
 LATEX_SPECIALS = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "×": r"$\times$", "`": "'",
+    "±": r"$\pm$", "†": r"$\dagger$",
 }  # fmt: skip
 
 

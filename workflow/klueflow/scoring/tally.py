@@ -27,16 +27,22 @@ class Source:
     count: Callable[[list[Record], list[Record]], "Tally"]
     rows: list[Record]
     lines: list[Record]
+    # What it is a part of, and which rows.
+    whole: "tuple[Source, np.ndarray] | None" = None
     _joined: dict[Hashable, "Tally"] = field(default_factory=dict, init=False, repr=False)
 
     def tally(self) -> "Tally":
         return replace(self.count(self.rows, self.lines), source=self)
 
     def of_rows(self, rows: np.ndarray) -> "Source":
-        return Source(self.count, [self.rows[i] for i in rows], [self.lines[i] for i in rows])
+        part = [self.rows[i] for i in rows], [self.lines[i] for i in rows]
+        return Source(self.count, *part, (self, rows))
 
     def joined(self, other: "Source", rescale: Rescale | None = None) -> "Tally":
         """Its rows and then the other's. Kept, since each metric asks for it."""
+        if self.whole and other.whole and not rescale:
+            (first, rows), (second, others) = self.whole, other.whole
+            return first.joined(second).of_rows(np.r_[rows, len(first.rows) + others])
         if (other, rescale) not in self._joined:
             own, theirs = (rescale(s.lines) if rescale else s.lines for s in (self, other))
             both = Source(self.count, self.rows + other.rows, own + theirs)

@@ -5,11 +5,13 @@ from pathlib import Path
 from statistics import fmean
 
 from klueflow.base.files import Record, write_document
+from klueflow.base.plugins import part_beside
 from klueflow.base.tables import read_facts
 from klueflow.record.documents import Documents
 from klueflow.record.loading import load_features, load_system
 from klueflow.record.task_evaluation import Place, TaskEvaluation
-from klueflow.statistics.sets import analyse, write_index
+from klueflow.statistics.examples import write_index
+from klueflow.statistics.sets import analyse
 
 CURVE_POINTS = 150
 
@@ -29,6 +31,8 @@ def run(task: str, settings: Path, results: Path, out: Path, examples: Path) -> 
             recorded = [own.score(run, name).metrics for run in own.runs]
             trusted[model], seeds[model] = system.reproduced_metrics(recorded), own.seeds
             private = read_facts(locate(own.gold_file(name)))["private"]
+            if not private and (exchanges := part_beside(own, "exchanges", "exchanges")):
+                system.exchanges = exchanges(own, name, locate)
         analysed = analyse(name, systems, trusted, seeds, private, examples)
         for model, intervals in analysed.pop("intervals").items():
             found["intervals"][model] |= intervals

@@ -11,7 +11,8 @@ from klueflow.scoring.tally import Tally
 
 # A slice's dimension and value, such as ("source", "airbnb").
 Facet = tuple[str, str]
-
+# Within one gold label most metrics mean nothing, so those slices give the percent wholly right.
+RIGHT = "right"
 
 # A task's rows and its prediction lines.
 R = TypeVar("R", bound=Mapping[str, Any])
@@ -22,6 +23,12 @@ class Analysis(ABC, Generic[R, L]):
     # How the report draws an example: label, spans, arcs, passage or dialogue.
     drawing: ClassVar[str] = "label"
     text_columns: ClassVar[tuple[str, ...]]
+    # The report's words for `is_shown_right`, and for a `credit` of at least a half.
+    right_means: ClassVar[str] = "the prediction is the gold label"
+    half_right_means: ClassVar[str] = ""
+    # The metric of a `label` slice, and the report's words for it.
+    label_metric: ClassVar[str] = RIGHT
+    label_means: ClassVar[str] = "the percent of its rows that are wholly right"
 
     def __init__(self, scorer: Scorer[Any]) -> None:
         self.scorer = scorer
@@ -43,6 +50,13 @@ class Analysis(ABC, Generic[R, L]):
 
     def is_right(self, row: R, line: L) -> bool:
         return self.scorer.is_right(row, cast(Line, line))
+
+    def is_shown_right(self, row: R, line: L) -> bool:
+        return self.is_right(row, line)
+
+    def label_tallies(self, rows: list[R], lines: list[L]) -> Mapping[str, Tally]:
+        """For a `label_metric` of the task's own: each label's, over all rows."""
+        return {}
 
     def credit(self, row: R, line: L) -> float:
         """From 0 to 1, with a part for a prediction that is partly right."""

@@ -1,17 +1,21 @@
 """What the pipeline stores about one evaluation set: intervals, slices, tests and examples."""
 
-import gzip
-import json
 from collections.abc import Collection, Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
 
-from klueflow.base.files import Record, write_document
+from klueflow.base.files import Record
 from klueflow.statistics.bootstrap import Estimate, rounded
 from klueflow.statistics.coverage import coverage
+from klueflow.statistics.differences import slice_differences
 from klueflow.statistics.directions import value_range
-from klueflow.statistics.examples import browsable, confusion_matrix
-from klueflow.statistics.systems import MIN_UNITS, System, common_ids, estimate, estimate_slice
+from klueflow.statistics.examples import (
+    browsable,
+    confusion_matrix,
+    write_differences,
+    write_examples,
+)
+from klueflow.statistics.systems import MIN_UNITS, System, common_ids, estimate
 
 Estimates = dict[str, Estimate]
 
@@ -28,7 +32,10 @@ def analyse(
     """Only a model's `trusted` metrics get intervals, and only those in `compared` get tests."""
     estimates = _estimates(systems)
     found: Record = {"intervals": {}, "details": [], "comparisons": []}
+    shown: dict[str, list[str]] = {}
     for model, system in systems.items():
+        slices = slice_scores(system, trusted[model], private)
+        shown[model] = [own["slice"] for own in slices]
         found["intervals"][model] = {name: intervals(system, estimates[model], trusted[model])}
         collapsed = system.collapsed_seeds() if seeds[model] else []
         found["details"].append(
@@ -36,18 +43,25 @@ def analyse(
                 "model": model,
                 "eval_set": name,
                 "private": private,
-                "slices": slice_scores(system, trusted[model], private),
+                "slices": slices,
+                "label_means": system.analysis.label_means,
                 "confusion": confusion_matrix(system),
                 "collapsed_seeds": [seeds[model][place] for place in collapsed],
                 **({"coverage": curves} if (curves := coverage(system)) else {}),
             }
         )
         if not private:
-            write_examples(examples, model, name, system, browsable(system))
+            write_examples(examples, model, name, system, browsable(system), shown[model])
+    by_slice = []
     for a, b in combinations(systems, 2):
+        names = (own for own in shown[a] if own in shown[b])
+        by_slice.append(
+            {"a": a, "b": b, "slices": slice_differences(systems[a], systems[b], names)}
+        )
         metrics = [m for m in trusted[a] if m in trusted[b] and m in (compared or [m])]
         tests = compare(systems[a], systems[b], metrics, (estimates[a], estimates[b]))
         found["comparisons"] += [{"eval_set": name, "a": a, "b": b} | test for test in tests]
+    write_differences(examples, name, by_slice)
     return found
 
 
@@ -75,7 +89,7 @@ def slice_scores(system: System, trusted: Collection[str], private: bool) -> lis
         is_secret = private and name.startswith("source:")
         if is_secret or (metric == system.main_metric and metric not in trusted):
             continue
-        (found,) = estimate_slice([system], name, rows)
+        found = system.slice_estimates[name]
         enough = len({system.units[row] for row in rows}) >= MIN_UNITS
         ends = found.interval(*value_range(metric)) if enough else {"ci_low": None, "ci_high": None}
         slices.append(
@@ -105,18 +119,3 @@ def compare(
         }
         for metric in metrics
     ]
-
-
-def write_examples(
-    folder: Path, model: str, name: str, system: System, examples: list[Record]
-) -> None:
-    content = {"drawing": system.analysis.drawing, "examples": examples, "of": len(system.rows)}
-    text = json.dumps(content, ensure_ascii=False).encode(errors="backslashreplace")
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / f"{model}@{name}.json.gz").write_bytes(gzip.compress(text, 6, mtime=0))
-
-
-def write_index(folder: Path, **more: object) -> None:
-    write_document(
-        folder / "index.json", {"files": sorted(p.name for p in folder.glob("*.gz")), **more}
-    )

@@ -1,5 +1,6 @@
 """A system's predictions on one set, for each of its seeds, and what can be estimated from them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,15 +11,13 @@ import numpy as np
 from klueflow.base.files import Record, read_stored_lines
 from klueflow.base.task_spec import load_spec
 from klueflow.scoring.tally import Source, Tally, means
-from klueflow.statistics.analysis import load_analysis
+from klueflow.statistics.analysis import RIGHT, load_analysis
 from klueflow.statistics.bootstrap import RESAMPLES, Estimate, bootstrap
 from klueflow.statistics.slices import slices_of
 
 SLICE_RESAMPLES = 2000
 # Fewer units than this say nothing about their spread.
 MIN_UNITS = 5
-# Within one gold label most metrics mean nothing, so those slices give the percent wholly right.
-RIGHT = "right"
 
 
 @dataclass
@@ -32,6 +31,8 @@ class System:
     seeds: list[dict[str, Any]]
     labels: list[str] = field(default_factory=list)
     features: dict[str, Record] = field(default_factory=dict)
+    # For the report: what a language model was asked with the first seed, and what it replied.
+    exchanges: Record = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.analysis, spec = load_analysis(self.task, self.labels), load_spec(self.task)
@@ -75,7 +76,31 @@ class System:
         return [tally.values() for tally in self.tallies]
 
     def slice_metric(self, name: str) -> str:
-        return RIGHT if name.startswith("label:") else self.main_metric
+        return self.analysis.label_metric if name.startswith("label:") else self.main_metric
+
+    @cached_property
+    def _label_tallies(self) -> list[Mapping[str, Tally]]:
+        return [self.analysis.label_tallies(self.rows, lines) for lines in self.lines]
+
+    def slice_tallies(self, name: str, rows: np.ndarray) -> tuple[list[Tally], list[str]]:
+        """One for each seed, and the units of the rows that they count."""
+        metric, units = self.slice_metric(name), [self.units[row] for row in rows]
+        if metric == self.main_metric:
+            return [tally.of_rows(rows) for tally in self.tallies], units
+        if metric == RIGHT:
+            return [means(right=100 * seed[rows]) for seed in self.right], units
+        return [own[name.partition(":")[2]] for own in self._label_tallies], self.units
+
+    @cached_property
+    def slice_estimates(self) -> dict[str, Estimate]:
+        """Systems with the same rows get the same resamples, so theirs are paired."""
+        return {name: estimate_slice([self], name, rows)[0] for name, rows in self.slices.items()}
+
+    @cached_property
+    def content(self) -> dict[str, object]:
+        """Each row's text and gold, by its id."""
+        view = self.analysis
+        return {r["id"]: (view.texts(r), view.marks(r), view.drawn_gold(r)) for r in self.rows}
 
     def reproduced_metrics(self, recorded: list[Record]) -> list[str]:
         """Those whose tallies give each seed's recorded score.
@@ -106,29 +131,14 @@ def estimate(systems: list[System], resamples: int = RESAMPLES) -> list[dict[str
 
 
 def estimate_slice(systems: list[System], name: str, rows: np.ndarray) -> list[Estimate]:
+    tallies, units = zip(*(system.slice_tallies(name, rows) for system in systems), strict=True)
     metric = systems[0].slice_metric(name)
-    tallies = [
-        [means(right=100 * seed[rows]) for seed in system.right]
-        if metric == RIGHT
-        else [tally.of_rows(rows) for tally in system.tallies]
-        for system in systems
-    ]
-    units = [systems[0].units[row] for row in rows]
-    return [found[metric] for found in bootstrap(tallies, units, SLICE_RESAMPLES)]
+    return [found[metric] for found in bootstrap(tallies, units[0], SLICE_RESAMPLES)]
 
 
 def common_ids(a: System, b: System) -> list[str]:
     """The rows that both have, with the same text and the same gold."""
-
-    def content(system: System) -> dict[str, object]:
-        view = system.analysis
-        return {
-            row["id"]: (view.texts(row), view.marks(row), view.drawn_gold(row))
-            for row in system.rows
-        }
-
-    theirs = content(b)
-    return [name for name, own in content(a).items() if theirs.get(name) == own]
+    return [name for name, own in a.content.items() if b.content.get(name) == own]
 
 
 def read_lines_by_id(path: Path) -> dict[str, Record]:

@@ -6,25 +6,39 @@ from typing import Any
 from great_expectations.render.renderer import ValidationResultsPageRenderer
 from great_expectations.render.view import DefaultJinjaPageView
 
-from klueflow.data.validation.findings import Validation
+from klueflow.data.validation.findings import Validation, grouped
 
 # Great Expectations' own page loads its styles and scripts from other hosts.
 PAGE = """<!DOCTYPE html>
 <html lang="en"><head><meta charset="utf-8"><title>{{ title | e }}</title>
+<meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <style>
 body { font-family: sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem }
-table { border-collapse: collapse; margin: .5rem 0 1rem }
+table { border-collapse: collapse; margin: .5rem 0 1rem; width: 100%; table-layout: fixed }
+body { overflow-wrap: anywhere }
+.ge-section th:first-child { width: 4.5rem }
 td, th { border: 1px solid #ccc; padding: .3rem .6rem; text-align: left; vertical-align: top }
 h5 { font-size: 1.1rem; margin: 1rem 0 .3rem }
 .badge { background: #eee; border-radius: .2rem; padding: 0 .25rem }
 .fa-check-circle::before { content: "✓ met"; color: #176c2a; font-style: normal }
 .fa-times::before { content: "✗ not met"; color: #b3261e; font-style: normal }
 </style></head><body>
+<nav><a href="../../index.html">All data sets</a></nav>
 <h1>{{ title | e }}</h1>
-<p>Checked by Great Expectations. What is not met is a warning, and stops nothing.</p>
+<p>Great Expectations checked its {{ "{:,}".format(rows) }} rows. What is not met is a warning, and
+stops nothing.</p>
+<h2>What was found</h2>
+{% if unmet %}<ul>{% for line in unmet %}<li>{{ line | e }}</li>{% endfor %}</ul>
+{% else %}<p>Every check was met.</p>{% endif %}
+{% if others %}<p>Other warnings, from the checks of single rows: {{ others }}. They are in the
+set's <code>warnings.json</code>, under <code>results/data</code>.</p>{% endif %}
+<h2>The checks</h2>
+<p><code>characters</code> is a row's length, and <code>input_hash</code> stands for its text.
+<code>share</code> is the part of the labels that one <code>label</code> has.</p>
 {% for section in sections %}{% set section_loop = loop %}{% include "section.j2" %}{% endfor %}
-{% if shares %}<h5>Label shares</h5><table>
+{% if shares %}<h2>Label shares</h2><table>
+<thead><tr><th>Label</th><th>Times it occurs</th><th>Share</th></tr></thead>
 {% for label, count, share in shares %}
 <tr><th>{{ label | e }}</th><td>{{ count }}</td><td>{{ "%.1f" | format(share) }}%</td></tr>
 {% endfor %}</table>{% endif %}
@@ -43,5 +57,12 @@ def render_data_docs(title: str, validation: Validation) -> str:
     view, numbers = DefaultJinjaPageView(), count()
     # Numbers for random ids, so that equal data gives equal bytes.
     view.env.filters["generate_html_element_uuid"] = lambda prefix="": f"{prefix}{next(numbers)}"
-    page: str = view.env.from_string(PAGE).render(title=title, sections=sections, shares=shares)
+    page: str = view.env.from_string(PAGE).render(
+        title=title,
+        rows=len(validation.rows),
+        unmet=[line.removeprefix(": ") for line in grouped(validation.unmet, "")],
+        others=len(validation.warnings) - len(validation.unmet),
+        sections=sections,
+        shares=shares,
+    )
     return page

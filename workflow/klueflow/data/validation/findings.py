@@ -69,3 +69,5 @@ class Validation:
     classes: Counter[str] = field(default_factory=Counter)
     # The results of the Great Expectations suites.
     suites: list[Any] = field(default_factory=list)
+    # The warnings that come from those. None of them quotes a row.
+    unmet: list[Finding] = field(default_factory=list)

@@ -43,7 +43,7 @@ def check_split(
         result.suites.append(outcome)
         for (_, describe), single in zip(checks, outcome.results, strict=True):
             found += [] if single.success else describe(single.result)
-    result.warnings[:0] = found
+    result.warnings[:0] = result.unmet = found
 
 
 def _row_checks(

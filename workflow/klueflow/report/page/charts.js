@@ -1,5 +1,5 @@
 const data = JSON.parse(document.getElementById("data").textContent);
-const COLOURS = ["#2458a6", "#d9730d", "#17703a", "#8e44ad", "#b3261e", "#0e8a8a"];
+const COLOURS = ["#2458a6", "#d9730d", "#17703a", "#8e44ad", "#b3261e", "#0e8a8a", "#7a5230", "#d45fa8", "#8a9a12", "#4d5663", "#58b0e8", "#e3b505"];
 
 // Plotly reads a little HTML in its labels.
 const literal = (text) => String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
@@ -12,7 +12,7 @@ function plot(id, traces, layout) {
 }
 
 function drawFigures() {
-  for (const [id, figure] of Object.entries(data.figures)) plot(id, figure.data, { height: 300, ...figure.layout });
+  return Promise.all(Object.entries(data.figures).map(([id, figure]) => plot(id, figure.data, { height: 300, ...figure.layout })));
 }
 
 // Whether it has anything to draw. A hidden chart has no width, so this comes first.
@@ -22,7 +22,7 @@ function shows(id, content) {
 }
 
 function drawScores() {
-  if (!data.main.length) return null;
+  if (!shows("score-chart", data.main.length)) return null;
   const models = [...new Set(data.main.map((row) => row.model))];
   const name = (row) => (row.eval_set === "dev" ? row.task : `${row.task} ${row.eval_set}`);
   const traces = models.map((model) => {
@@ -41,7 +41,7 @@ function drawScores() {
     };
   });
   const yaxis = { title: { text: "main metric, 95% interval" } };
-  return plot("score-chart", traces, { height: 260, bargap: 0.45, yaxis, showlegend: true, legend: { orientation: "h" } });
+  return plot("score-chart", traces, { height: 300, bargap: 0.3, yaxis, showlegend: true, legend: { orientation: "h", y: 1, yanchor: "bottom" } });
 }
 
 function drawConfusion({ confusion }) {
@@ -60,9 +60,9 @@ function drawConfusion({ confusion }) {
     zmax: 100,
     text: counts,
     texttemplate: gold.length <= 10 ? "%{text}" : "",
-    hovertemplate: "gold %{y}, predicted %{x}: %{text} (%{z:.0f}% of the row)<extra></extra>",
+    hovertemplate: "gold %{y}, predicted %{x}: %{text} times (%{z:.0f}% of the row)<extra></extra>",
     colorscale: [[0, "#f7f9fc"], [1, COLOURS[0]]],
-    showscale: false,
+    colorbar: { title: { text: "% of the row", side: "right" }, thickness: 10 },
   };
   const axis = { type: "category", dtick: 1, showgrid: false, tickfont: { size: gold.length > 10 ? 9 : 12 } };
   const height = gold.length > 10 ? 200 + 14 * gold.length : 340;

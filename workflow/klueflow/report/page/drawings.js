@@ -1,34 +1,27 @@
-// How each kind of example is drawn. Text only ever enters the page as text nodes.
+// How each kind of example is drawn: what is `given` with its gold, and then each system's `answer`.
 
-function element(tag, className, ...children) {
-  const node = document.createElement(tag);
-  node.className = className;
-  node.append(...children);
-  return node;
-}
-
-const line = (name, ...content) => element("div", "line", element("span", "", name), element("div", "", ...content));
+const line = (name, ...content) => node("div", "line", node("span", "", name), node("div", "", ...content));
+const chip = (state, ...content) => node("span", `chip ${state}`, ...content);
+const folding = (title, ...content) => [node("summary", "hint", title), ...content];
 const same = (a, b) => JSON.stringify(a) === JSON.stringify(b);
 const judged = (item, others) => (others.some((other) => same(item, other)) ? "hit" : "miss");
+const verdictOf = (answer) => (answer.first_is_right ? "hit" : "miss");
+const shortened = (value) => (typeof value === "number" ? value.toFixed(2) : value);
+// What the gold is held against: the one answer, where there is only one.
+const onlyAnswer = (answers) => (answers.length === 1 && !answers[0].unanswered ? answers[0].predicted : null);
 
 // Spans are [start, end, name, class]. Offsets count code points, as in Python.
 function highlighted(text, spans) {
+  if (!spans.length) return [text];
   const characters = Array.from(text);
   const cuts = [...new Set([0, characters.length, ...spans.flatMap(([start, end]) => [start, end])])].sort((a, b) => a - b);
   return cuts.slice(1).map((end, index) => {
     const piece = characters.slice(cuts[index], end).join("");
     const covering = spans.filter((span) => span[0] <= cuts[index] && end <= span[1]);
     if (!covering.length) return piece;
-    const names = covering.filter((span) => span[1] === end).map((span) => element("small", "", span[2]));
-    return element("mark", covering[0][3] ?? "", piece, ...names);
+    const names = covering.filter((span) => span[1] === end).map((span) => node("small", "", span[2]));
+    return node("mark", { class: covering[0][3], flows: true }, piece, names);
   });
-}
-
-function svgElement(tag, attributes, ...children) {
-  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
-  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children);
-  return node;
 }
 
 // Gold arcs go above the words, and predicted ones below.
@@ -55,8 +48,7 @@ function arcDiagram(words, gold, predicted) {
   };
   const sides = [levelled(gold), levelled(predicted)];
   const [above, below] = sides.map((side) => STEP * Math.max(0, ...side.map((span) => span.level)) + 10);
-  const svg = svgElement("svg", { width, height: above + below + 26 });
-  const labels = [];
+  const [paths, labels] = [[], []];
   sides.forEach((side, isPredicted) => {
     const [base, sign] = isPredicted ? [above + 26, 1] : [above, -1];
     for (const { word, head, label, level, arc } of side) {
@@ -64,88 +56,109 @@ function arcDiagram(words, gold, predicted) {
       const state = isPredicted && !same(arc, gold[word]) ? "miss" : "";
       const arrow = `M${from - 3},${base + sign * 5}L${from},${base}L${from + 3},${base + sign * 5}`;
       const isRoot = word === head;
-      svg.append(svgElement("path", { class: state, d: `M${from},${base}V${top}${isRoot ? "" : `H${to}V${base}`}${arrow}` }));
+      paths.push(node("path", { class: state, d: `M${from},${base}V${top}${isRoot ? "" : `H${to}V${base}`}${arrow}` }));
       const place = { class: `label ${state}`, x: isRoot ? from + 8 : (from + to) / 2, y: top + 3 };
-      labels.push(svgElement("text", place, isRoot ? `root ${label}` : label));
+      labels.push(node("text", place, isRoot ? `root ${label}` : label));
     }
   });
-  svg.append(...labels, ...words.map((word, i) => svgElement("text", { x: centres[i], y: above + 18 }, word)));
-  svg.setAttribute("width", width + 30);
-  return element("div", "arcs", svg);
+  const sentence = words.flatMap((word, i) => [node("text", { x: centres[i], y: above + 18, flows: true }, word), " "]);
+  return node("div", "arcs", node("svg", { width: width + 30, height: above + below + 26 }, paths, labels, sentence));
 }
 
-const shortened = (value) => (typeof value === "number" ? value.toFixed(2) : value);
+// A prediction is only text, so its mention nearest to the gold answer is marked.
+function answerSpans(context, gold, answers) {
+  const size = (text) => Array.from(text).length;
+  const spans = gold.map(([text, start]) => [start, start + size(text), "gold", ""]);
+  const near = spans[0]?.[0] ?? 0;
+  for (const answer of answers.filter((own) => own.predicted)) {
+    const starts = [];
+    for (let at = context.indexOf(answer.predicted); at >= 0; at = context.indexOf(answer.predicted, at + 1)) starts.push(size(context.slice(0, at)));
+    const [start] = starts.sort((a, b) => Math.abs(a - near) - Math.abs(b - near));
+    if (start !== undefined) spans.unshift([start, start + size(answer.predicted), answer.name, verdictOf(answer)]);
+  }
+  return spans;
+}
 
+const stateChips = (items, state) => (items.length ? items.map((item) => chip(state(item), item)) : ["empty"]);
+
+// `differ` is for the kinds whose predictions can be unequal and still say the same.
 const DRAWINGS = {
-  label: ({ texts, marks, gold, predicted, outcome }) => [
-    ...texts.map((text, i) => line(texts.length > 1 ? `text ${i + 1}` : "text", ...highlighted(text, i ? [] : marks))),
-    line("gold", element("span", "chip", shortened(gold))),
-    line("predicted", element("span", `chip ${outcome === "right" || gold === predicted ? "hit" : "miss"}`, shortened(predicted))),
-  ],
+  label: {
+    given: ({ texts, marks, gold }) => [
+      ...texts.map((text, i) => line(texts.length > 1 ? `text ${i + 1}` : "text", highlighted(text, i ? [] : marks))),
+      line("gold", chip("", shortened(gold))),
+    ],
+    answer: ({ gold }, answer) => [
+      chip(verdictOf(answer), shortened(answer.predicted)),
+      typeof gold === "number" && `off by ${shortened(Math.abs(answer.predicted - gold))}`,
+    ],
+    differ: (a, b) => (typeof a === "number" ? Math.abs(a - b) > 0.5 : a !== b),
+  },
 
-  spans: ({ texts, gold, predicted }) => [
-    line("gold", ...highlighted(texts[0], gold)),
-    line("predicted", ...highlighted(texts[0], predicted.map((span) => [...span, judged(span, gold)]))),
-  ],
+  spans: {
+    given: ({ texts, gold }) => [line("gold", highlighted(texts[0], gold))],
+    answer: ({ texts, gold }, { predicted }) => highlighted(texts[0], predicted.map((span) => [...span, judged(span, gold)])),
+  },
 
-  arcs: ({ texts, gold, predicted }) => [line("gold above, predicted below", arcDiagram(texts, gold, predicted))],
+  arcs: {
+    given: ({ texts, gold }, answers) => (answers.every((answer) => answer.unanswered) ? [line("gold", arcDiagram(texts, gold, []))] : []),
+    answer: ({ texts, gold }, { predicted }) => [node("div", "hint", "The gold is above the words, and the prediction below."), arcDiagram(texts, gold, predicted)],
+  },
 
-  passage({ texts: [question, context], gold, predicted, outcome }) {
-    const size = (text) => Array.from(text).length;
-    const spans = gold.map(([text, start]) => [start, start + size(text), "gold", ""]);
-    const state = outcome === "right" || gold.some(([text]) => text === predicted) ? "hit" : "miss";
-    if (predicted) {
-      // A prediction is only text, so the mention nearest to the gold answer is marked.
-      const starts = [];
-      for (let at = context.indexOf(predicted); at >= 0; at = context.indexOf(predicted, at + 1)) starts.push(size(context.slice(0, at)));
-      const near = spans[0]?.[0] ?? 0;
-      const [start] = starts.sort((a, b) => Math.abs(a - near) - Math.abs(b - near));
-      if (start !== undefined) spans.unshift([start, start + size(predicted), "predicted", state]);
-    }
-    const answers = gold.length ? gold.map(([text]) => text) : ["no answer"];
-    return [
+  passage: {
+    given: ({ texts: [question, context], gold }, answers) => [
       line("question", question),
-      line("passage", element("div", "passage", ...highlighted(context, spans))),
-      line("gold", ...answers.map((text) => element("span", "chip", text))),
-      line("predicted", element("span", `chip ${state}`, predicted || "no answer")),
-    ];
+      line("passage", node("div", "passage", highlighted(context, answerSpans(context, gold, answers)))),
+      line("gold", gold.length ? gold.map(([text]) => chip("", text)) : chip("", "no answer")),
+    ],
+    answer: (_, answer) => [chip(verdictOf(answer), answer.predicted || "no answer")],
   },
 
-  rewrite: ({ texts, predicted }) => [
-    ...texts.map((text) => line("reference", text)),
-    line("candidate", predicted.candidate),
-    line("F1", element("span", "chip", predicted.kobertscore_f1.toFixed(4)), predicted.flags),
-  ],
-
-  triples({ texts, gold, predicted: { triples, hits, found, ungrounded, output } }) {
-    const chip = (triple, state, note = "") => element("span", `chip ${state}`, triple.join(" · "), note);
-    const answered = (triples ?? []).map((triple, n) => chip(triple, hits.includes(n) ? "hit" : "miss", ungrounded.includes(n) ? " (not in the note)" : ""));
-    const nothing = element("span", `chip ${triples && !gold.length ? "hit" : "miss"}`, triples ? "nothing" : "not parsed");
-    return [
-      line("note", element("div", "typed", texts[0])),
-      line("gold", ...(gold.length ? gold.map((triple, n) => chip(triple, found.includes(n) ? "" : "miss")) : ["silence"])),
-      line("predicted", ...(answered.length ? answered : [nothing])),
-      ...(output ? [element("details", "", element("summary", "hint", "raw reply"), element("div", "typed", output))] : []),
-    ];
+  rewrite: {
+    given: ({ texts }) => texts.map((text) => line("reference", text)),
+    answer: (_, { predicted }) => [node("div", "", predicted.candidate), chip("", `F1 ${predicted.kobertscore_f1.toFixed(4)}`), predicted.flags],
+    differ: (a, b) => a.candidate !== b.candidate,
   },
 
-  dialogue({ texts, gold, predicted }) {
-    const turns = texts.map((text, i) => line(i % 2 ? "system" : "user", text));
-    const earlier = turns.splice(0, Math.max(turns.length - 3, 0));
-    const chips = (items, state) => (items.length ? items.map((item) => element("span", `chip ${state(item)}`, item)) : ["empty"]);
-    return [
-      ...(earlier.length ? [element("details", "", element("summary", "hint", `${earlier.length} earlier turns`), ...earlier)] : []),
-      ...turns,
-      line("gold", ...chips(gold, (item) => (predicted.includes(item) ? "" : "miss"))),
-      line("predicted", ...chips(predicted, (item) => judged(item, gold))),
-    ];
+  triples: {
+    given({ texts, gold }, answers) {
+      const found = onlyAnswer(answers)?.found;
+      const chips = gold.map((triple, n) => chip(found && !found.includes(n) ? "miss" : "", triple.join(" · ")));
+      return [line("note", node("div", "typed", texts[0])), line("gold", chips.length ? chips : "no facts")];
+    },
+    answer({ gold }, { predicted: { triples, hits, ungrounded, output } }) {
+      const chips = (triples ?? []).map((triple, n) => chip(hits.includes(n) ? "hit" : "miss", triple.join(" · "), ungrounded.includes(n) && " (not in the note)"));
+      const nothing = chip(triples && !gold.length ? "hit" : "miss", triples ? "nothing" : "not parsed");
+      return [...(chips.length ? chips : [nothing]), output && node("details", "", folding("raw reply", node("div", "typed", output)))];
+    },
+    differ: (a, b) => !same(a.triples?.map(String).sort(), b.triples?.map(String).sort()),
+  },
+
+  dialogue: {
+    given({ texts, gold }, answers) {
+      const [turns, predicted] = [texts.map((text, i) => line(i % 2 ? "system" : "user", text)), onlyAnswer(answers)];
+      const earlier = turns.splice(0, Math.max(turns.length - 3, 0));
+      return [
+        earlier.length > 0 && node("details", "", folding(`${earlier.length} earlier turns`, ...earlier)),
+        ...turns,
+        line("gold", stateChips(gold, (item) => (predicted && !predicted.includes(item) ? "miss" : ""))),
+      ];
+    },
+    answer: ({ gold }, { predicted }) => stateChips(predicted, (item) => judged(item, gold)),
+    differ: (a, b) => !same([...a].sort(), [...b].sort()),
   },
 };
 
-// An unanswered example is drawn with its gold alone, and the reason in place of a prediction.
-function drawn(drawing, example) {
-  if (!example.unanswered) return DRAWINGS[drawing](example);
-  const nothing = { label: "", passage: "" }[drawing] ?? [];
-  const lines = DRAWINGS[drawing]({ ...example, predicted: nothing });
-  return [...lines.slice(0, drawing === "arcs" ? 1 : -1), line("unanswered", element("span", "chip miss", example.unanswered))];
+function disagree(drawing, a, b) {
+  if (a.unanswered || b.unanswered) return !(a.unanswered && b.unanswered);
+  return a.first_is_right !== b.first_is_right || (DRAWINGS[drawing].differ ?? ((x, y) => !same(x, y)))(a.predicted, b.predicted);
 }
+
+// A prompt lists every label, so a search of prompts would find every card.
+function answerLines(drawing, row, answer) {
+  const shown = answer.unanswered ? [chip("miss", `unanswered: ${answer.unanswered}`)] : DRAWINGS[drawing].answer(row, answer);
+  const prompt = answer.prompt && node("details", { class: "prompt", unsearched: true }, folding("prompt", node("div", "typed passage", answer.prompt)));
+  return [line(answer.name, shown), prompt && line("reply", node("div", "typed passage reply", answer.reply), prompt)];
+}
+
+const drawn = (drawing, row, answers) => [...DRAWINGS[drawing].given(row, answers), ...answers.flatMap((answer) => answerLines(drawing, row, answer))];

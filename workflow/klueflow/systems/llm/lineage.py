@@ -8,7 +8,7 @@ from klueflow.lineage.task_lineage import TaskLineage
 from klueflow.record.runs import Run
 from klueflow.statistics.systems import read_lines_by_id
 from klueflow.systems.llm.evaluation import LlmEvaluation
-from klueflow.systems.llm.requests import request_of
+from klueflow.systems.llm.exchanges import prompt_text
 
 PROMPT_KEYS = ("method", "shots", "system", "shuffle_options")
 REPLY_KEYS = ("reply", "reasoning", "finish_reason", "log_likelihoods")
@@ -62,10 +62,7 @@ class LlmLineage(TaskLineage[LlmEvaluation]):
         ):
             return None
         context = load(own.prompt_file("contexts.json"), read_document)[line["context"]]
-        request = request_of(context, line, own.manifest("ask")["chat"])
-        turns = (f"[{turn['role']}] {turn['content']}" for turn in request.messages or ())
-        candidates = (f"[candidate]{text}" for text in request.candidates)
-        return "\n".join([*filter(None, [request.text]), *turns, *candidates])
+        return prompt_text(context, line, own.manifest("ask")["chat"])
 
     def _reply(self, run: Run, split: str, name: str) -> Record | None:
         record = self.contents.load(self.evaluation.reply_file(run, split), read_lines_by_id).get(

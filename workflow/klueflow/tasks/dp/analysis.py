@@ -10,6 +10,8 @@ from klueflow.tasks.dp.metrics import DpRow, arc_pairs, arcs, tally
 
 class DpAnalysis(Analysis[DpRow, Line]):
     drawing = "arcs"
+    right_means = "every word has the gold's head and label"
+    half_right_means = "at least half of the words do"
 
     def tally(self, rows: list[DpRow], lines: list[Line]) -> Tally:
         return tally(rows, lines, self.scorer.labels)

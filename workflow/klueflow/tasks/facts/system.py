@@ -18,6 +18,8 @@ SHOWN_CHARACTERS = 2000
 class FactAnalysis(Analysis):
     drawing = "triples"
     text_columns = ("text",)
+    right_means = "the triples are the gold's, and there is no other"
+    half_right_means = "their F1 is at least 50"
 
     def __init__(self) -> None:
         """Its lines are judged already, so it needs no scorer."""

@@ -11,6 +11,8 @@ QUESTION_TYPES = {1: "paraphrase", 2: "several_sentences", 3: "unanswerable"}
 class MrcAnalysis(Analysis[MrcRow, Line]):
     drawing = "passage"
     text_columns = ("question", "context")
+    right_means = "the answer is a gold one, or rightly none"
+    half_right_means = "it overlaps with a gold answer by at least half"
 
     def tally(self, rows: list[MrcRow], lines: list[Line]) -> Tally:
         return per_row(

@@ -2,23 +2,42 @@ from collections.abc import Iterator
 from typing import Any
 
 from klueflow.base.shapes import Line
-from klueflow.scoring.tally import (
-    Tally,
-)
+from klueflow.scoring.tally import Arrays, Tally, class_counts
 from klueflow.statistics.analysis import Analysis, Facet
 from klueflow.tasks.ner.metrics import NerRow, entity_pairs, tally, without_spaces
 from klueflow.tasks.ner.spec import entities
 
 
+def _f1(totals: Arrays) -> Arrays:
+    return {"entity_f1": 200 * totals["hits"] / totals["all"]}
+
+
 class NerAnalysis(Analysis[NerRow, Line]):
     drawing = "spans"
     text_columns = ("text",)
+    right_means = "every entity has the gold's span and type, and there is no other"
+    half_right_means = "at least half of the gold and predicted entities match"
+    label_metric = "entity_f1"
+    label_means = "the F1 of that type over all sentences. Its rows are those with such an entity"
 
     def tally(self, rows: list[NerRow], lines: list[Line]) -> Tally:
         return tally(rows, lines, self.scorer.labels)
 
     def facets(self, row: NerRow) -> list[Facet]:
         return [("label", kind) for kind, _, _ in entities(row["tags"])]
+
+    def label_tallies(self, rows: list[NerRow], lines: list[Line]) -> dict[str, Tally]:
+        """Over all sentences, since a type can be predicted where the gold has none."""
+        kinds = sorted({kind for row in rows for _, kind in self.facets(row)})
+        answered = (
+            Line(id=row["id"], prediction=line["prediction"] or ["O"] * len(row["text"]))
+            for row, line in zip(rows, lines, strict=True)
+        )
+        counts = class_counts(map(entity_pairs, rows, answered), kinds)
+        return {
+            kind: Tally({"hits": counts[:, 2 * place], "all": counts[:, 2 * place + 1]}, _f1)
+            for place, kind in enumerate(kinds)
+        }
 
     def credit(self, row: NerRow, line: Line) -> float:
         pairs = entity_pairs(row, line)

@@ -11,12 +11,18 @@ def band(similarity: float) -> str:
 
 class StsAnalysis(Analysis[StsRow, Line]):
     text_columns = ("sentence1", "sentence2")
+    right_means = "the prediction is within 0.5 of the gold score"
+    half_right_means = "it is within 1"
+    label_means = "the percent of its pairs that are predicted on the gold's side of 3"
 
     def tally(self, rows: list[StsRow], lines: list[Line]) -> Tally:
         return tally(rows, lines)
 
     def facets(self, row: StsRow) -> list[Facet]:
         return [("label", band(row["label"]))]
+
+    def is_shown_right(self, row: StsRow, line: Line) -> bool:
+        return abs(row["label"] - float(line["prediction"])) <= 0.5
 
     def credit(self, row: StsRow, line: Line) -> float:
         return max(1 - abs(row["label"] - float(line["prediction"])) / 2, 0.0)

@@ -11,6 +11,8 @@ TURN_BANDS = ((2, "turns 1 to 2"), (5, "turns 3 to 5"), (8, "turns 6 to 8"))
 
 class WosAnalysis(Analysis[WosRow, Line]):
     drawing = "dialogue"
+    right_means = "the whole state is the gold's"
+    half_right_means = "at least half of the gold and predicted values match"
 
     def tally(self, rows: list[WosRow], lines: list[Line]) -> Tally:
         return per_row(

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from klueflow.base.files import Record, read_document, write_document
 from klueflow.statistics import sets
+from klueflow.statistics.differences import slice_differences
+from klueflow.statistics.examples import write_differences, write_examples, write_index
 from klueflow.statistics.systems import System, estimate
 from klueflow.tasks.bertscore.bands import band_of
 from klueflow.tasks.bertscore.options import F1, METRICS, PAIRS, Layout
@@ -32,23 +34,29 @@ def run(settings: Path, scored: Path, scores: Path, out: Path, examples: Path) -
     beside = {"n": found["n"], "notes": found["notes"], "counts": sorted(found["counts"].items())}
     write_document(scores / f"{PAIRS}.json", system.points()[0] | beside)
 
-    (estimates,), comparisons = estimate([system]), []
+    (estimates,), comparisons, by_slice = estimate([system]), [], []
+    slices = sets.slice_scores(system, METRICS, private)
+    shown = [own["slice"] for own in slices]
     for other in given["compared_with"]:
         # Under another signature, scores are on another scale.
         if file_of(other).signature == found["signature"]:
-            tests = sets.compare(system_of(other, []), system, metrics=[F1])
+            tests = sets.compare(earlier := system_of(other, given["by"]), system, metrics=[F1])
+            by_slice += [
+                {"a": other, "b": name, "slices": slice_differences(earlier, system, shown)}
+            ]
             comparisons += [{"eval_set": PAIRS, "a": other, "b": name} | test for test in tests]
     details = {"model": name, "eval_set": PAIRS, "private": private, "overview": found}
     statistics = {
         "intervals": {name: {PAIRS: sets.intervals(system, estimates, METRICS)}},
-        "details": [details | {"slices": sets.slice_scores(system, METRICS, private)}],
+        "details": [details | {"slices": slices}],
         "comparisons": comparisons,
     }
     write_document(out, statistics)
     if not private:
         bands = {band["band"]: band["from"] for band in found["bands"]}
-        sets.write_examples(examples, name, PAIRS, system, _lowest(system, bands))
-    sets.write_index(examples)
+        write_examples(examples, name, PAIRS, system, _lowest(system, bands), shown)
+    write_differences(examples, PAIRS, by_slice)
+    write_index(examples)
 
 
 def _lowest(system: System, bands: dict[str, float]) -> list[Record]:

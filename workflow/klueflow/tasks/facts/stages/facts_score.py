@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from klueflow.base.files import read_document, read_stored_lines, write_document
-from klueflow.statistics.sets import analyse, write_index
+from klueflow.statistics.examples import write_index
+from klueflow.statistics.sets import analyse
 from klueflow.tasks.facts.metrics import counts_beside, total_counts
 from klueflow.tasks.facts.naming import answer_file, score_folder
 from klueflow.tasks.facts.policies import Policy

@@ -1,0 +1,28 @@
+"""Print models down and tasks across, for a paper, if the results are up to date."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+
+from klueflow.cli.reply import Reply
+from klueflow.cli.text import plain
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--format", choices=("markdown", "latex", "csv"), default="markdown")
+    parser.add_argument(
+        "--spread", choices=("interval", "sd"), default="interval", help="what stands beside a mean"
+    )
+    parser.add_argument("--eval-set", metavar="NAME", help="default: dev")
+    for name in ("task", "model"):
+        parser.add_argument(f"--{name}", action="append", default=[], help="only this; repeatable")
+
+
+def run(options: Namespace) -> Reply:
+    from klueflow.audit.table import table
+
+    found = table(options.format, options.spread, options.eval_set, options.task, options.model)
+    if not options.json:
+        beside = [found["caption"]] * (options.format == "csv")
+        for line in (*beside, *(f"note: {plain(note)}" for note in found["notes"])):
+            print(line, file=sys.stderr)
+    return Reply(found["text"], found)

@@ -1,0 +1,88 @@
+// The tables of the chosen system: its slices, how they differ from another's, and its thresholds.
+
+const grouped = (count) => count.toLocaleString("en");
+const decimals = (value, metric) => (value === null ? "–" : value.toFixed(data.shares.includes(metric) ? 4 : 2));
+const signed = (value, metric) => (value > 0 ? "+" : "") + decimals(value, metric);
+const interval = (own, show) => (own.ci_low === null ? "–" : `${show(own.ci_low, own.metric)} to ${show(own.ci_high, own.metric)}`);
+const dimensionOf = (slice) => slice.split(":")[0];
+const sliceName = (slice) => slice.replace(":", ": ");
+const table = (heads, ...bodies) => node("div", "scroll", node("table", "", node("thead", "", node("tr", "", heads)), ...bodies));
+
+function sortingHead(state, table, title, key) {
+  const order = { [key]: "ascending", [`-${key}`]: "descending" }[state.sort];
+  const href = addressOf({ ...state, at: "detail", sort: state.sort === key ? `-${key}` : key });
+  const arrow = { ascending: " ▲", descending: " ▼" }[order] ?? " ↕";
+  return node("th", { class: "n", "aria-sort": order }, node("a", { href, id: `sort-${table}-${key}`, "data-stays": "yes" }, title, arrow));
+}
+
+// Only slices of one dimension divide the same rows by the same metric, so each is sorted by itself.
+function byDimension(slices, sort) {
+  const [key, sign] = sort.startsWith("-") ? [sort.slice(1), -1] : [sort, 1];
+  const order = (a, b) => (a[key] === null) - (b[key] === null) || sign * (a[key] - b[key]) || 0;
+  const dimensions = [...new Set(slices.map((own) => dimensionOf(own.slice)))];
+  return dimensions.map((name) => slices.filter((own) => dimensionOf(own.slice) === name).sort(order));
+}
+
+function sliceHead(state, own) {
+  const href = addressOf({ ...state, at: "examples", slice: own.slice, outcome: "", search: "", example: "", shown: "" });
+  return node("th", { lang: "ko", class: "wrapped" }, node("a", { href }, own.slice ? sliceName(own.slice) : "all rows"), node("small", "hint", own.metric === "right" ? "% right" : own.metric));
+}
+
+function drawSlices(state, view) {
+  const rows = (slices) => {
+    const values = slices.map((own) => own.value).filter((value) => value !== null);
+    const isWeakest = (own) => own.value === Math.min(...values) && own.value < Math.max(...values);
+    return slices.map((own) =>
+      node("tr", isWeakest(own) ? "weakest" : "", sliceHead(state, own),
+        node("td", "n", decimals(own.value, own.metric), node("small", "hint", interval(own, decimals)), isWeakest(own) && node("small", "flag", "weakest")),
+        node("td", "n", grouped(own.n))));
+  };
+  const heads = [node("th", "", "Slice"), sortingHead(state, "slices", "Score", "value"), sortingHead(state, "slices", "Rows", "n")];
+  const labels = view.slices.some((own) => dimensionOf(own.slice) === "label") && ` A label's score is ${view.label_means}.`;
+  fill("slices",
+    node("h3", "", `${view.model} on ${view.task} ${view.eval_set}, by slice`),
+    node("p", "caption", "A slice is the rows that have something in common, and leads to its examples. Below a score is its 95% interval. The lowest of each group is marked.", labels),
+    table(heads, byDimension(view.slices, state.sort).map((slices) => node("tbody", "", rows(slices)))));
+}
+
+// A test is stored as B minus A, and shown as the chosen model minus the other.
+function turned(test) {
+  const minus = (value) => (value === null ? null : 0 - value);
+  const verdict = { better: "worse", worse: "better" }[test.verdict] ?? test.verdict;
+  return { ...test, a: test.b, b: test.a, difference: minus(test.difference), ci_low: minus(test.ci_high), ci_high: minus(test.ci_low), verdict };
+}
+
+function differencesOf(view, other, pairs) {
+  const isOfBoth = ({ a, b }) => [a, b].includes(view.model) && [a, b].includes(other.model);
+  const whole = data.comparisons.find((test) => test.task === view.task && test.eval_set === view.eval_set && isOfBoth(test));
+  if (!whole) return [];
+  const numbers = Object.entries({ a: "mean_a", b: "mean_b", n: "n", difference: "difference", ci_low: "ci_low", ci_high: "ci_high", p_holm: "p_holm" });
+  const all = { ...whole, slice: "", ...Object.fromEntries(numbers.map(([key, column]) => [key, whole[column] === "" ? null : Number(whole[column])])) };
+  const tests = [all, ...(pairs.find(isOfBoth)?.slices ?? [])];
+  return whole.b === view.model ? tests : tests.map(turned);
+}
+
+function drawDifferences(state, view, other, pairs) {
+  if (!other) return fill("differences");
+  const title = node("h3", "", `${view.model} against ${other.model}, by slice`);
+  const tests = differencesOf(view, other, pairs);
+  if (!tests.length) return fill("differences", title, node("p", "hint", "These two were not tested: they share too few rows, or their scores are on different scales."));
+  const row = (own) =>
+    node("tr", "", sliceHead(state, own),
+      node("td", "n", signed(own.difference, own.metric), node("small", "hint", interval(own, signed))), node("td", `verdict ${own.verdict}`, own.verdict),
+      node("td", "n", own.p_holm !== null && own.p_holm < 0.0001 ? "< 0.0001" : (own.p_holm?.toFixed(4) ?? "–")),
+      [own.b, own.a].map((value) => node("td", "n", decimals(value, own.metric))), node("td", "n", grouped(own.n)));
+  const heads = [
+    node("th", "", "Slice"), sortingHead(state, "differences", "Difference", "difference"), node("th", "", `${view.model} is`), node("th", "n", "Holm p"),
+    ...[view, other].map((own) => node("th", "n", own.model)), sortingHead(state, "differences", "Rows", "n"),
+  ];
+  const caption = `${view.model} minus ${other.model} with its 95% interval, on the rows that both have. The verdicts of slices are corrected across this table, and that of all rows across every pair and task. Intervals are not corrected. A slice with under five independent rows is left out.`;
+  fill("differences", title, node("p", "caption", caption), table(heads, byDimension(tests, state.sort).map((own) => node("tbody", "", own.map(row)))));
+}
+
+function drawThresholds({ coverage, seed_values: seeds }) {
+  const heads = ["Confidence at least", "Rows kept, %", "Wholly right among them, %", "Rows kept"].map((title) => node("th", "n", title));
+  const cells = (point) => [point.confidence.toFixed(6), point.kept.toFixed(1), point.right.toFixed(2), grouped(point.n)];
+  const rows = (coverage?.[0] ?? []).map((point) => node("tr", "", cells(point).map((cell) => node("td", "n", cell))));
+  fill("thresholds", node("summary", "", seeds.length ? `Thresholds for seed ${seeds[0]}` : "Thresholds"), table(heads, node("tbody", "", rows)));
+}
