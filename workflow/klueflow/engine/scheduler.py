@@ -58,8 +58,9 @@ def without_traceback() -> Iterator[None]:
 class Scheduler:
     def __init__(self, workflow: Any) -> None:
         self.workflow = workflow
-        # A plan makes very many small objects, and next to no garbage.
+        # A plan makes very many small objects, and next to no garbage, also to look for at exit.
         gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         self._held = ExitStack()
         # A cluster job reads the Snakefile again, and is told what to run.
         is_main = workflow.is_main_process
