@@ -157,7 +157,7 @@ function disagree(drawing, a, b) {
 // A prompt lists every label, so a search of prompts would find every card.
 function answerLines(drawing, row, answer) {
   const shown = answer.unanswered ? [chip("miss", `unanswered: ${answer.unanswered}`)] : DRAWINGS[drawing].answer(row, answer);
-  const prompt = answer.prompt && node("details", { class: "prompt", unsearched: true }, folding("prompt", node("div", "typed passage", answer.prompt)));
+  const prompt = answer.prompt && node("details", { class: "prompt", unsearched: true }, folding("prompt", node("div", "typed passage", answer.prompt())));
   return [line(answer.name, shown), prompt && line("reply", node("div", "typed passage reply", answer.reply), prompt)];
 }
 

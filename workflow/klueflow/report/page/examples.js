@@ -6,7 +6,8 @@ const unpacked = new Map();
 function unpack(place) {
   if (place !== undefined && !unpacked.has(place)) {
     const text = atob(byId(`pack-${place}`).textContent);
-    const bytes = new Uint8Array(text.length).map((_, at) => text.charCodeAt(at));
+    const bytes = new Uint8Array(text.length);
+    for (let at = 0; at < text.length; at++) bytes[at] = text.charCodeAt(at);
     unpacked.set(place, new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json());
   }
   return unpacked.get(place);
@@ -14,11 +15,13 @@ function unpack(place) {
 
 // One system's answers, by the place of their row. Null for a private set.
 async function answersOf(view, name) {
-  const [own, slices, asked, rows] = await Promise.all(["answers", "slices", "prompts", "rows"].map((part) => unpack(view.packs[part])));
+  const [own, slices, rows] = await Promise.all(["answers", "slices", "rows"].map((part) => unpack(view.packs[part])));
   if (!own) return null;
   const answers = own.examples.map((example) => {
-    const [opening, rest] = asked?.prompts[rows[example.row].id] ?? [];
-    return { ...example, name, seeds: view.seeds, slices: [], prompt: asked && asked.openings[opening] + rest };
+    const [opening, ...pieces] = example.asked ?? [];
+    // A number stands for one of the row's texts.
+    const prompt = opening && (() => own.openings[opening] + pieces.map((piece) => (typeof piece === "number" ? rows[example.row].texts[piece] : piece)).join(""));
+    return { ...example, name, seeds: view.seeds, slices: [], prompt };
   });
   for (const [slice, places] of Object.entries(slices)) for (const place of places) answers[place].slices.push(slice);
   return { ...own, rows, answers: new Map(answers.map((answer) => [answer.row, answer])) };

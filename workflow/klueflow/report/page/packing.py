@@ -1,6 +1,6 @@
 """The examples as the page holds them: packed, and unpacked only when someone looks.
 
-Systems share their rows, and language models often their prompts, so each of those is kept once.
+Systems share their rows, and a prompt quotes its row, so each row's text is kept once.
 """
 
 import base64
@@ -47,11 +47,12 @@ class Packer:
         for example in content["examples"]:
             if exchanges:
                 example["reply"] = exchanges["replies"][example["id"]]
+                opening, rest = exchanges["prompts"][example["id"]]
+                example["asked"] = [opening, *_with_references(rest, example["texts"])]
             row = _text({key: example.pop(key, None) for key in OF_THE_ROW})
             example["row"] = rows.setdefault(row, len(rows))
+        content["openings"] = exchanges.get("openings")
         packs = {"slices": content.pop("slices"), "answers": content}
-        if exchanges:
-            packs["prompts"] = {key: exchanges[key] for key in ("openings", "prompts")}
         return {name: self._pack(_text(own)) for name, own in packs.items()}
 
     def shared(self, task: str, split: str) -> Record:
@@ -63,6 +64,18 @@ class Packer:
 
     def packs(self) -> list[str]:
         return [base64.b64encode(packed).decode() for packed in self._places]
+
+
+def _with_references(prompt: str, texts: list[str]) -> list[str | int]:
+    """In pieces, with the number of one of the row's texts in place of that text."""
+    pieces: list[str | int] = [prompt]
+    for number, text in enumerate(texts):
+        for place, piece in enumerate(pieces):
+            if text and isinstance(piece, str) and text in piece:
+                before, _, after = piece.partition(text)
+                pieces[place : place + 1] = before, number, after
+                break
+    return pieces
 
 
 def _text(content: object) -> str:
