@@ -14,7 +14,7 @@ from support import ROOT, noisy_predictions, rows_of, split_path
 
 
 def documented_functions():
-    table = (ROOT / "docs/commands.md").read_text("utf-8").partition("Python function")[2]
+    table = (ROOT / "docs/reference/commands.md").read_text("utf-8").partition("Python function")[2]
     for line in table.partition("\n\n")[0].splitlines()[2:]:
         module = None
         for name in re.findall(r"`([\w.]+)`", line.rsplit(" | ", 1)[1]):

@@ -1,6 +1,6 @@
 # The cpu preset: real KLUE with a small multilingual encoder, sized to at most four hours on two slow
 # cores. A stopped run carries on. Rows with a max_train are marked `subset`.
-# docs/settings.md lists every key. A task's missing keys come from the official recipe.
+# docs/reference/settings.md lists every key. A task's missing keys come from the official recipe.
 
 seeds: [42]
 

@@ -1,5 +1,5 @@
 # The generated preset: BERTScore and fact extraction on the model-labelled sample. Nothing is trained.
-# Both sections also work beside `tasks` and `models`. docs/bertscore.md and docs/facts.md list every key.
+# Both sections also work beside `tasks` and `models`. docs/reference/bertscore.md and docs/reference/facts.md list every key.
 
 seeds: [42]
 

@@ -1,6 +1,6 @@
 # The llm preset: a prompted language model beside a fine-tuned encoder, on the model-labelled sample.
 # It shows that the pipeline works. A model this small scores near chance in Korean.
-# docs/llm.md lists every key.
+# docs/reference/llm.md lists every key.
 seeds: [42]
 
 data:

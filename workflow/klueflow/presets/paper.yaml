@@ -1,5 +1,5 @@
 # The paper preset: the official recipe on the whole of KLUE v1.1, with three seeds. It needs a GPU.
-# docs/settings.md lists every key.
+# docs/reference/settings.md lists every key.
 
 seeds: [42, 43, 44]
 

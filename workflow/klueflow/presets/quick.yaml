@@ -1,6 +1,6 @@
 # The quick preset: all eight tasks on a small model-labelled sample. It shows that the pipeline
 # works; its scores are not KLUE scores. `klueflow preset cpu` switches to real KLUE.
-# docs/settings.md lists every key. A task's missing keys come from the official recipe.
+# docs/reference/settings.md lists every key. A task's missing keys come from the official recipe.
 
 seeds: [42]
 
