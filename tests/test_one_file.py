@@ -138,7 +138,9 @@ def test_own_tasks_sit_side_by_side_and_neither_is_called_ynat(finished):
     assert int(split["n"]) + int(split["n_train"]) == len(REVIEWS) and float(split["mean"]) > 90
     assert (split["dataset"], split["overlap_share"]) == ("custom", "0.0000")
     assert not list(finished.glob("results/*/ynat*")) + list(finished.glob("results/*/*/ynat*"))
-    assert "sentiment · a · dev" in (finished / "results/report.html").read_text()
+    assert (
+        "task=sentiment&amp;model=a&amp;set=dev" in (finished / "results/report.html").read_text()
+    )
 
 
 def test_folds_give_the_pooled_score_with_its_interval(finished):

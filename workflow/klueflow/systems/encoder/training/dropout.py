@@ -6,12 +6,12 @@ from torch import Tensor, nn
 
 
 def zero_some(values: Tensor, rate: float) -> Tensor:
-    """The rate is rounded to 16 bits. The rest is not scaled up."""
+    """The rest is not scaled up. Fewer bits would be faster, and give a seed other scores."""
     # Seeded from torch, whose state therefore still decides everything.
     source, count = np.random.SFC64(int(torch.randint(2**62, ()))), values.numel()
-    draws = source.random_raw((count + 3) // 4).view(np.uint16)[:count]
+    draws = source.random_raw((count + 1) // 2).view(np.uint32)[:count]
     # torch multiplies by bytes faster than by booleans.
-    kept = (draws >= round(rate * 2**16)).view(np.uint8)
+    kept = (draws >= np.uint32(rate * 2**32)).view(np.uint8)
     return values * torch.from_numpy(kept).view(values.shape)
 
 

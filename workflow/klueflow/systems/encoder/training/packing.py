@@ -41,18 +41,16 @@ def _attention(
     is_fused = not (dropout or onednn_is_faster())
     runs = [(len(list(same)), length) for length, same in groupby(packed_lengths)]
     sizes = [count * length for count, length in runs]
-    heads, outputs = query.shape[1], []
-    sides = (query if is_fused else query * scale), key, value
-    for run, *parts in zip(runs, *(side.squeeze(0).split(sizes, 1) for side in sides), strict=True):
+    sides, outputs = ((query if is_fused else query * scale), key, value), []
+    by_token = (side.transpose(1, 2).squeeze(0).split(sizes) for side in sides)
+    for run, *parts in zip(runs, *by_token, strict=True):
+        q, k, v = (part.unflatten(0, run).transpose(1, 2) for part in parts)
         if is_fused:
-            q, k, v = (part.unflatten(1, run).transpose(0, 1) for part in parts)
-            mixed = scaled_dot_product_attention(q, k, v, scale=scale).transpose(0, 1).flatten(1, 2)
+            mixed = scaled_dot_product_attention(q, k, v, scale=scale)
         else:
-            q, k, v = (part.reshape(heads * run[0], run[1], -1) for part in parts)
             weights = batched_product(q, k.mT).softmax(-1)
-            weights = zero_some(weights, dropout) if dropout else weights
-            mixed = batched_product(weights, v).view(heads, -1, v.shape[-1])
-        outputs.append(mixed.transpose(0, 1))
+            mixed = batched_product(zero_some(weights, dropout) if dropout else weights, v)
+        outputs.append(mixed.transpose(1, 2).flatten(0, 1))
     joined = torch.cat(outputs)[None]
     return (joined / (1 - dropout) if dropout else joined), None
 
