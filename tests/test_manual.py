@@ -2,12 +2,11 @@
 
 import re
 import shutil
-import subprocess
 import sys
 
 import pytest
 
-from support import MINILM, ROOT, SMOLLM, active_environment
+from support import MINILM, ROOT, SMOLLM, call
 from tiny_models import save_language_model
 
 DOCS = ROOT / "docs"
@@ -61,17 +60,7 @@ def follow(page, folder, models):
         elif text.startswith("# params.yaml"):
             script.append(f"cat > params.yaml <<'END'\n{text}END")
     assert any("klueflow " in part or "snakemake " in part for part in script)
-    done = subprocess.run(
-        ["bash", "-exo", "pipefail", "-c", "\n".join(script)],
-        cwd=folder,
-        env=active_environment(IDENTITY),
-        text=True,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-    )
-    assert done.returncode == 0, done.stdout
-    return done.stdout
+    return call(folder, "bash", "-exo", "pipefail", "-c", "\n".join(script), environment=IDENTITY)
 
 
 @pytest.fixture(scope="module")
